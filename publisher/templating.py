@@ -1,0 +1,27 @@
+"""The files in templates/, filled in."""
+
+from functools import cache
+
+import jinja2
+
+from publisher import units
+
+
+def render(name: str, /, **values: object) -> str:
+    return _environment().get_template(name).render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("publisher", "templates"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        lstrip_blocks=True,
+        trim_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["amount"] = units.amount
+    environment.filters |= {"size": units.size, "share": units.share, "dollars": units.dollars}
+    return environment

@@ -1,0 +1,29 @@
+"""Numbers as people read them."""
+
+
+def size(count: float) -> str:
+    for unit in ("B", "KB", "MB"):
+        if count < 999.5:
+            return f"{count:.0f} {unit}" if unit == "B" or count >= 100 else f"{count:.1f} {unit}"
+        count /= 1000
+    return f"{count:.1f} GB"
+
+
+def share(part: float) -> str:
+    """A share is shown as none or all only when it is."""
+    if 0 < part < 0.0001:
+        return "<0.01%"
+    return ">99.99%" if 0.9999 < part < 1 else f"{part:.2%}"
+
+
+def dollars(amount: float) -> str:
+    return "under $0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def amount(count: float) -> str:
+    """A count of /48s can be a fraction."""
+    return "<1" if 0 < count < 1 else f"{count:,.0f}"
