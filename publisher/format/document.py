@@ -1,0 +1,45 @@
+"""A data file, read the way every client reads it."""
+
+import json
+from bisect import bisect_right
+from typing import NamedTuple
+
+from publisher.format import paths
+from publisher.ranges.address import pack
+from publisher.ranges.location import Location
+
+
+class Document(NamedTuple):
+    """Both shapes of file, as a list of ranges."""
+
+    starts: list[bytes]
+    locations: list[Location | None]  # one for each start
+
+    def answer(self, address: bytes) -> Location | None:
+        found = self.locations[bisect_right(self.starts, address) - 1]
+        return found and dict(found)
+
+
+def parse(body: bytes, stem: str) -> Document:
+    """Raises ValueError unless this is a data file of format 1, and of the prefix at `stem`."""
+    try:
+        content = json.loads(body)
+        network, _, length = content["prefix"].partition("/")
+        first = pack(network)
+        if "location" in content:
+            document = Document([first], [content["location"]])
+        else:
+            starts = [pack(entry[0]) for entry in content["ranges"]]
+            locations = [content["locations"][entry[1]] for entry in content["ranges"]]
+            document = Document(starts, locations)
+        octets = paths.octets_of(stem)
+        if (
+            (first.rstrip(b"\0"), length) == (octets.rstrip(b"\0"), str(8 * len(octets)))
+            and (len(first) == 16) == stem.startswith(paths.ROOT[6])
+            and document.starts[0] == first
+            and set(map(type, document.locations)) <= {dict, type(None)}
+        ):
+            return document
+    except (AttributeError, LookupError, OSError, TypeError, ValueError):
+        pass
+    raise ValueError("not the data file of its prefix")

@@ -1,0 +1,48 @@
+"""Where things lie. A path is relative to `ip/`; a stem is a prefix's path without `.json`."""
+
+import re
+
+from publisher.ranges.address import OCTET
+
+FORMAT = 1
+PUBLIC = "ip"
+PRIVATE = ".geopublish"
+DEPTH = {4: 3, 6: 6}  # a path never shows more than a /24 or a /48
+ROOT = {4: "", 6: "v6/"}
+NAMES = {4: [str(octet) for octet in range(256)], 6: [f"{octet:02x}" for octet in range(256)]}
+
+INDEX = "index.json"
+CLIENT = "geoip.js"
+PAGE = "index.html"
+MAP = "assets/map.json"
+ENTRY_FILES = (MAP, INDEX, CLIENT, PAGE)  # in the order they are written, after the data
+
+STEM_PATTERN = rf"(?:{OCTET}(?:/{OCTET}){{0,2}}|v6(?:/[0-9a-f]{{2}}){{1,6}})"
+# Nothing that fails this pattern is ever written or deleted under ip/.
+OWN_PATTERN = rf"^(?:{STEM_PATTERN}\.json|{'|'.join(map(re.escape, ENTRY_FILES))})$"
+
+
+def stem(version: int, octets: bytes) -> str:
+    return ROOT[version] + "/".join(NAMES[version][octet] for octet in octets)
+
+
+def octets_of(stem: str) -> bytes:
+    if stem.startswith(ROOT[6]):
+        return bytes.fromhex(stem.removeprefix(ROOT[6]).replace("/", ""))
+    return bytes(map(int, stem.split("/")))
+
+
+def stems_of(address: bytes) -> list[str]:
+    """Every prefix that could hold the address's file, shortest first."""
+    version = 4 if len(address) == 4 else 6
+    names = [NAMES[version][octet] for octet in address[: DEPTH[version]]]
+    return [ROOT[version] + "/".join(names[: depth + 1]) for depth in range(len(names))]
+
+
+def is_own(path: str) -> bool:
+    return re.fullmatch(OWN_PATTERN, path) is not None
+
+
+def kept(release: str, name: str) -> str:
+    """Where a bucket keeps a file for rollback, within the private folder."""
+    return f"releases/{release}/{name}"

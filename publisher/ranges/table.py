@@ -1,0 +1,113 @@
+"""The range table: sorted, disjoint ranges that cover the whole address space."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from publisher.ranges import arrays, location
+from publisher.ranges.arrays import Array
+from publisher.ranges.location import Location
+
+VERSIONS = (4, 6)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """One address family. A range holds until the next starts, and the first starts at zero."""
+
+    starts: Array
+    ids: Array  # uint32; neighbours differ
+
+    @classmethod
+    def joined(cls, starts: Array, ids: Array) -> "Ranges":
+        """Join equal neighbours."""
+        keep = arrays.changes(ids)
+        return cls(starts[keep], ids[keep].astype(np.uint32, copy=False))
+
+    @classmethod
+    def empty(cls, version: int) -> "Ranges":
+        return cls(np.zeros(1, arrays.DTYPE[version]), np.zeros(1, np.uint32))
+
+    @property
+    def version(self) -> int:
+        return arrays.version_of(self.starts)
+
+    def rows_at(self, addresses: Array) -> Array:
+        return np.asarray(np.searchsorted(self.starts, addresses, side="right") - 1)
+
+    def ids_at(self, addresses: Array) -> Array:
+        return np.asarray(self.ids[self.rows_at(addresses)])
+
+    def relabelled(self, new_ids: Array) -> "Ranges":
+        return Ranges.joined(self.starts, new_ids[self.ids])
+
+    def located(self) -> int:
+        """How many ranges have data."""
+        return int(np.count_nonzero(self.ids))
+
+
+def lasts(starts: Array) -> Array:
+    """The last address of each range, inclusive, given starts that cover the whole space."""
+    return arrays.step(np.roll(starts, -1), -1)
+
+
+def sizes(starts: Array) -> Array:
+    """Addresses in each range, as floats: exact for IPv4, and close enough for shares of IPv6."""
+    high, low = arrays.widths(starts, lasts(starts))
+    return np.asarray(high * 2.0**64 + low + 1.0)
+
+
+def aligned(one: Ranges, other: Ranges) -> tuple[Array, Array, Array]:
+    """Cut the space wherever either changes. Gives each piece's start, and its id in each."""
+    starts = arrays.union(one.starts, other.starts)
+    return starts, one.ids_at(starts), other.ids_at(starts)
+
+
+@dataclass(frozen=True, eq=False)
+class RangeTable:
+    families: Mapping[int, Ranges]  # by IP version
+    locations: list[str]  # canonical JSON, distinct, by id; 0 is no data
+
+    @classmethod
+    def empty(cls) -> "RangeTable":
+        return cls({version: Ranges.empty(version) for version in VERSIONS}, [location.NO_DATA])
+
+    @cached_property
+    def fields(self) -> list[str]:
+        names: set[str] = set()
+        for text in self.locations:
+            names.update(location.decode(text))
+        return location.in_order(names)
+
+    def located(self) -> int:
+        return sum(ranges.located() for ranges in self.families.values())
+
+    def canonical(self) -> "RangeTable":
+        """Drop unused locations and number the rest by first use, so equal tables look alike."""
+        ids = np.concatenate([[0], *(ranges.ids for ranges in self.families.values())])
+        first_use = np.full(len(self.locations), len(ids))
+        np.minimum.at(first_use, ids, np.arange(len(ids)))
+        used = np.argsort(first_use)[: np.count_nonzero(first_use < len(ids))]
+        new_ids = np.zeros(len(self.locations), np.uint32)
+        new_ids[used] = np.arange(len(used))
+        return self._relabelled(new_ids, [self.locations[old] for old in used.tolist()])
+
+    def only(self, fields: Collection[str]) -> "RangeTable":
+        """Keep these fields, and join the neighbours that then are equal."""
+        return self._mapped(lambda found: {name: found[name] for name in found if name in fields})
+
+    def countries(self) -> "RangeTable":
+        """Countries alone. Space with data but no country keeps the country "", and so counts."""
+        return self._mapped(lambda found: found and {"country": found.get("country", "")})
+
+    def _mapped(self, change: Callable[[Location], Location]) -> "RangeTable":
+        numbering = location.Numbering()
+        changed = (location.encode(change(location.decode(text))) for text in self.locations)
+        new_ids = np.fromiter(map(numbering.id_of, changed), np.uint32)
+        return self._relabelled(new_ids, numbering.locations())
+
+    def _relabelled(self, new_ids: Array, locations: list[str]) -> "RangeTable":
+        families = {version: self.families[version].relabelled(new_ids) for version in VERSIONS}
+        return RangeTable(families, locations)
