@@ -1,0 +1,1 @@
+"""The bundled country data, its notice, and the script that refreshes it."""

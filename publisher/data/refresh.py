@@ -1,0 +1,32 @@
+"""Replace the bundled data with a newer DB-IP Country Lite.
+
+usage: python -m publisher.data.refresh YYYY-MM-DD SOURCE...
+"""
+
+import sys
+from datetime import date
+
+from publisher import pipeline
+from publisher.config import Config, Source
+from publisher.errors import GeopublishError
+from publisher.format import tablefile
+from publisher.progress import Reporter
+from publisher.sources import bundled
+
+
+def main(arguments: list[str]) -> None:
+    if len(arguments) < 2:
+        sys.exit(__doc__)
+    try:
+        dated = date.fromisoformat(arguments[0])
+        config = Config(sources=tuple(map(Source, arguments[1:])))
+        table = pipeline.read_table(config, Reporter(), strict=True).table.only(["country"])
+    except (GeopublishError, ValueError) as error:
+        sys.exit(str(error))
+    body = tablefile.encode(table.canonical(), level=19, metadata={"date": dated.isoformat()})
+    bundled.PATH.write_bytes(body)
+    print(f"{bundled.PATH}: {table.located():,} ranges in {len(body):,} bytes")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Range databases, as vendors ship them and as users type them, read into range tables."""
