@@ -1,0 +1,61 @@
+"""Lookups in DynamoDB: one descending Query, once the release is known."""
+
+import json
+import time
+
+from publisher.errors import UnavailableError
+from publisher.format import keys
+from publisher.ranges.address import to_text
+from publisher.ranges.location import Location
+from publisher.services.dynamodb import Table
+
+POINTER_AGE = 60  # seconds for which the release is taken as known
+
+
+class DynamoReader:
+    def __init__(self, url: str) -> None:
+        self._table = Table(url.partition("://")[2].rstrip("/"), None, UnavailableError)
+        self._known: tuple[str | None, float] = None, 0.0  # the generation, and until when
+
+    def lookup(self, address: bytes) -> Location | None:
+        if len(address) != 4:
+            raise UnavailableError(
+                f"{to_text(address)} is IPv6, and {self._table.label} holds IPv4 alone; "
+                "look it up in the tree or in Redis"
+            )
+        generation, expiry = self._known
+        tried = None
+        while True:
+            if generation and time.monotonic() < expiry:
+                if found := self._query(generation, address):
+                    location: Location | None = json.loads(found)
+                    return location
+                tried = generation  # retired under us, unless the pointer still names it
+            generation, expiry = self._known = self._table.live(), time.monotonic() + POINTER_AGE
+            if generation in (None, tried):
+                raise UnavailableError(
+                    f"{self._table.label} has no range for {to_text(address)}; "
+                    "run `geopublish sync --dynamodb`"
+                )
+
+    def close(self) -> None:
+        self._table.close()
+
+    def _query(self, generation: str, address: bytes) -> str | None:
+        number = int.from_bytes(address)
+        with self._table as client:
+            items = client.query(
+                TableName=self._table.name,
+                KeyConditionExpression=f"{keys.HEAD} = :head AND {keys.START} <= :address",
+                ExpressionAttributeValues={
+                    ":head": {"S": keys.head(generation, address[0])},
+                    ":address": {"N": str(number)},
+                },
+                ScanIndexForward=False,
+                Limit=1,
+                ConsistentRead=True,
+            )["Items"]
+        # With its own range gone, an address would get the range before it.
+        if items and int(items[0][keys.LAST]["N"]) >= number:
+            return items[0][keys.LOCATION]["S"]
+        return None

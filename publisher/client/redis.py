@@ -1,0 +1,41 @@
+"""Lookups in Redis: one MGET, once the release is known."""
+
+from functools import lru_cache
+
+from publisher.errors import UnavailableError
+from publisher.format import document, keys, paths
+from publisher.ranges.address import to_text
+from publisher.ranges.location import Location
+from publisher.services.redis import Connection
+
+
+class RedisReader:
+    def __init__(self, url: str) -> None:
+        self._connection = Connection(url, UnavailableError)
+        self._generation = ""
+        self._parse = lru_cache(1024)(document.parse)
+
+    def lookup(self, address: bytes) -> Location | None:
+        stems, label = paths.stems_of(address), self._connection.label
+        while True:
+            # The pointer rides along, so that a switch is noticed at once and at no cost.
+            known = self._generation
+            wanted = [keys.redis_key(known, f"{paths.PUBLIC}/{stem}.json") for stem in stems]
+            with self._connection as server:
+                pointer, *bodies = server.mget([keys.REDIS_POINTER, *wanted])
+            if pointer is None:
+                raise UnavailableError(f"{label} holds no release; run `geopublish sync --redis`")
+            if pointer.decode() == known:
+                break
+            self._generation = pointer.decode()
+        try:
+            stem, body = next(pair for pair in zip(stems, bodies, strict=True) if pair[1])
+            return self._parse(body, stem).answer(address)
+        except (StopIteration, ValueError):
+            raise UnavailableError(
+                f"{label} has lost the file for {to_text(address)}; run `geopublish sync --redis` "
+                "again, and check that the server does not evict keys"
+            ) from None
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,89 @@
+"""A preview server that answers as the CloudFront stack does."""
+
+import contextlib
+import gzip
+import json
+import re
+import socket
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from publisher.format import paths
+from publisher.format.headers import CORS, Headers
+from publisher.format.release import md5
+
+_COMPRESS_FROM = 1000  # bytes; CloudFront leaves smaller files alone
+_ROOT = f"/{paths.PUBLIC}/"
+
+
+class Preview(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, site: Path, headers: Headers, host: str, port: int) -> None:
+        self.public, self.policy = site / paths.PUBLIC, headers
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Handler)
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Preview
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # a visitor who leaves is no fault
+            super().handle()
+
+    def log_message(self, format: str, *values: object) -> None:
+        """The browser's own tools show the requests better."""
+
+    def do_GET(self) -> None:
+        target = self.path.partition("?")[0]
+        if target in ("/", _ROOT.rstrip("/")):
+            self._reply(HTTPStatus.FOUND, {"Location": _ROOT})
+        elif target == _ROOT + "me":
+            body = json.dumps({"ip": self.client_address[0]}, separators=(",", ":")).encode()
+            headers = {"Content-Type": "application/json", "Cache-Control": "no-store"}
+            self._reply(HTTPStatus.OK, headers, body)
+        else:
+            path = target.removeprefix(_ROOT) or paths.PAGE
+            self._file(re.sub(rf"^({paths.STEM_PATTERN})/$", r"\1.json", path))
+
+    do_HEAD = do_GET
+
+    def do_OPTIONS(self) -> None:
+        allowed = {"Access-Control-Allow-Methods": "GET, HEAD", "Access-Control-Allow-Headers": "*"}
+        self._reply(HTTPStatus.OK, allowed)
+
+    def _file(self, path: str) -> None:
+        body = None
+        if paths.is_own(path):
+            with contextlib.suppress(OSError):
+                body = (self.server.public / path).read_bytes()
+        if body is None:
+            self._reply(HTTPStatus.NOT_FOUND, {"Content-Type": "text/plain"}, b"Not found\n")
+            return
+        tag = f'"{md5(body)}"'
+        headers = self.server.policy.for_path(path) | {"ETag": tag, "Vary": "Accept-Encoding"}
+        if tag in self.headers.get("If-None-Match", ""):
+            self._reply(HTTPStatus.NOT_MODIFIED, headers)
+            return
+        if path == paths.PAGE:
+            # The page changes with each release. Without this, a reload would keep old answers.
+            headers["Clear-Site-Data"] = '"cache"'
+        if len(body) >= _COMPRESS_FROM and "gzip" in self.headers.get("Accept-Encoding", ""):
+            headers |= {"Content-Encoding": "gzip", "ETag": "W/" + tag}
+            body = gzip.compress(body, mtime=0)
+        self._reply(HTTPStatus.OK, headers, body)
+
+    def _reply(self, status: HTTPStatus, headers: dict[str, str], body: bytes = b"") -> None:
+        self.send_response(status)
+        for name, value in (headers | CORS).items():
+            self.send_header(name, value)
+        if status != HTTPStatus.NOT_MODIFIED:
+            self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)

@@ -1,0 +1,1 @@
+"""Connections to outside services, whose failures become plain messages."""

@@ -1,0 +1,91 @@
+"""What every AWS client here shares: its settings, and words for its failures."""
+
+import random
+import time
+from typing import Any
+
+import boto3
+from botocore import exceptions
+from botocore.config import Config
+
+from publisher.errors import GeopublishError, without_secrets
+
+ATTEMPTS = 8
+BACKOFF = 0.2  # seconds, at most, before the first retry
+FAILURES = (exceptions.BotoCoreError, exceptions.ClientError)
+_BAD_KEYS = {
+    "ExpiredToken",
+    "ExpiredTokenException",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "InvalidToken",
+    "SignatureDoesNotMatch",
+    "UnrecognizedClientException",
+}
+_ABSENT = {
+    "NoSuchBucket": "no such bucket; check --bucket and --endpoint-url, or create it",
+    "InvalidBucketName": "no bucket can have this name; check --bucket",
+    "NoSuchDistribution": "no such distribution; check --distribution-id",
+    "ResourceNotFoundException": "no such table; check its name and the region",
+}
+
+
+def connect(
+    service: str, place: str, endpoint_url: str | None, timeout: float, **options: Any
+) -> tuple[boto3.Session, Any]:
+    config = Config(
+        retries={"mode": "standard", "total_max_attempts": ATTEMPTS},
+        connect_timeout=min(timeout / 2, 5),
+        read_timeout=timeout,
+        **options,
+    )
+    try:
+        session = boto3.Session()
+        if session.get_credentials() is None:
+            raise exceptions.NoCredentialsError
+        client = session.client(service, endpoint_url=endpoint_url, config=config)  # type: ignore[call-overload]
+    except (*FAILURES, ValueError) as error:
+        raise GeopublishError(explain(error, place)) from None
+    return session, client
+
+
+def back_off(attempt: int) -> None:
+    """The wait before an attempt, counted from 0, of a request that boto3 does not retry."""
+    if attempt:
+        time.sleep(random.uniform(0.5, 1) * BACKOFF * 2 ** (attempt - 1))
+
+
+def code_of(error: BaseException | None) -> str:
+    if isinstance(error, exceptions.ClientError):
+        return error.response.get("Error", {}).get("Code", "")
+    return ""
+
+
+def explain(error: BaseException, place: str) -> str:
+    if isinstance(error, exceptions.ClientError):
+        message = error.response.get("Error", {}).get("Message", "")
+        return explain_code(code_of(error), message, error.operation_name, place)
+    if isinstance(error, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
+        return (
+            f"{place}: no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+            "or AWS_PROFILE"
+        )
+    if isinstance(error, exceptions.NoRegionError):
+        return f"{place}: no AWS region; set AWS_DEFAULT_REGION"
+    if isinstance(error, exceptions.SSLError):
+        return f"{place}: its TLS certificate is not trusted; set AWS_CA_BUNDLE for your own CA"
+    if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError):
+        host = "/".join(str(error.kwargs.get("endpoint_url") or "the server").split("/")[:3])
+        return f"{place}: no answer from {without_secrets(host)}; check the endpoint and network"
+    return f"{place}: {' '.join(str(error).split())}"
+
+
+def explain_code(code: str, message: str, operation: str, place: str) -> str:
+    if code in _ABSENT:
+        return f"{place}: {_ABSENT[code]}"
+    if code in _BAD_KEYS:
+        return f"{place}: the credentials were rejected ({code}); check or renew them"
+    if code.startswith(("AccessDenied", "403")):
+        return f"{place}: {operation} was denied; allow it in these credentials' IAM policy"
+    detail = ": ".join(filter(None, [code, " ".join(message.split())]))
+    return f"{place}: {operation} failed ({detail}); run the command again"

@@ -1,0 +1,39 @@
+"""A DynamoDB table."""
+
+from typing import TYPE_CHECKING, Any
+
+from publisher.errors import GeopublishError
+from publisher.format import keys
+from publisher.services import aws
+
+if TYPE_CHECKING:
+    from mypy_boto3_dynamodb import DynamoDBClient
+
+POINTER_KEY: dict[str, Any] = {keys.HEAD: {"S": keys.POINTER_HEAD}, keys.START: {"N": "0"}}
+
+
+class Table:
+    """`with table as client` gives the boto3 client, and turns its errors into `failure`."""
+
+    def __init__(
+        self, name: str, endpoint_url: str | None, failure: type[GeopublishError] = GeopublishError
+    ) -> None:
+        self.name, self.label, self._failure = name, f"dynamodb://{name}", failure
+        self._client: DynamoDBClient
+        _, self._client = aws.connect("dynamodb", self.label, endpoint_url, timeout=60)
+
+    def __enter__(self) -> "DynamoDBClient":
+        return self._client
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, aws.FAILURES):
+            raise self._failure(aws.explain(error, self.label)) from None
+
+    def live(self) -> str | None:
+        """The generation that the pointer names."""
+        with self as client:
+            found = client.get_item(TableName=self.name, Key=POINTER_KEY, ConsistentRead=True)
+        return found.get("Item", {}).get("live", {}).get("S")
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,1 @@
+"""Key tables to files: the data, the index, the browser client and the page."""

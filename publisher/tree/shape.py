@@ -1,0 +1,70 @@
+"""Which files a release has, worked out and checked before the first is written."""
+
+from dataclasses import dataclass
+
+from publisher.errors import GeopublishError
+from publisher.format.release import Recipe
+from publisher.keytables.collapse import Level, files_of
+from publisher.ranges.table import RangeTable
+from publisher.tree.render import Renderer, taken
+
+MAX_FILE_BYTES = 5_000_000
+_ENTRY_BYTES = 56  # the most that a range adds to a file, beside its location
+
+
+@dataclass(frozen=True)
+class LevelSize:
+    version: int
+    bits: int
+    files: int
+    bytes: int
+    share: float  # of the family's address space
+
+
+def levels_of(table: RangeTable, layout: str, max_ranges: int) -> list[Level]:
+    return [
+        level
+        for ranges in table.families.values()
+        for level in files_of(ranges, layout, max_ranges)
+    ]
+
+
+def count(levels: list[Level]) -> int:
+    return sum(len(level.prefixes) for level in levels)
+
+
+def checked_levels(table: RangeTable, recipe: Recipe, max_files: int | None) -> list[Level]:
+    levels = levels_of(table, recipe.layout, recipe.max_ranges)
+    if max_files is not None and (files := count(levels)) > max_files:
+        raise GeopublishError(
+            f"the {recipe.layout} layout would make {files:,} data files, and max_files is "
+            f"{max_files:,}; {_fitting_setting(table, recipe, max_files)}raise max_files to {files}"
+        )
+    if oversized := _oversized(table, levels):
+        path, size, deepest = oversized
+        remedy = "join its ranges, or publish fewer `fields`" if deepest else "lower max_ranges"
+        raise GeopublishError(
+            f"ip/{path} would take {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}; {remedy}"
+        )
+    return levels
+
+
+def _fitting_setting(table: RangeTable, recipe: Recipe, max_files: int) -> str:
+    larger = [recipe.max_ranges << doublings for doublings in range(8)]
+    for layout, max_ranges in [("packed", larger[0]), *(("compact", size) for size in larger)]:
+        levels = levels_of(table, layout, max_ranges)
+        if count(levels) <= max_files and not _oversized(table, levels):
+            return f"use --layout {layout} --max-ranges {max_ranges} ({count(levels):,} files), or "
+    return "publish fewer `fields`, or "
+
+
+def _oversized(table: RangeTable, levels: list[Level]) -> tuple[str, int, bool] | None:
+    """A file past the limit: its path and size, and whether it cannot be split."""
+    most_per_range = _ENTRY_BYTES + max(len(text.encode()) for text in table.locations)
+    for level in levels:
+        suspects = taken(level, level.counts >= MAX_FILE_BYTES // most_per_range)
+        for names, bodies in Renderer(table).files(suspects) if len(suspects.counts) else ():
+            for name, size in zip(names, bodies.bin.size(), strict=True):
+                if size > MAX_FILE_BYTES:
+                    return name, size, level.depth == 6
+    return None
