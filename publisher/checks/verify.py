@@ -1,0 +1,138 @@
+"""Proves a tree equal to its range table. It shares no code with the collapse or the renderer."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from publisher.format import document, paths
+from publisher.format.release import ReleaseHash, md5
+from publisher.progress import Advance, Reporter
+from publisher.ranges.address import to_text
+from publisher.ranges.location import compact_json
+from publisher.site import Site
+
+_SHOWN = 10  # faults of each kind
+
+
+@dataclass
+class Verdict:
+    release: str
+    files: int = 0
+    ranges: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    faults: list[str] = field(default_factory=list)  # the first few of each kind
+
+    def add(self, kind: str, path: str, problem: str) -> None:
+        self.counts[kind] += 1
+        if self.counts[kind] <= _SHOWN:
+            self.faults.append(f"{kind}: {paths.PUBLIC}/{path} {problem}")
+
+
+def verify(site: Site, report: Reporter) -> Verdict:
+    walk = _Walk(site)
+    verdict = walk.verdict
+    with report.task("Verifying", len(walk.present), "files") as advance:
+        for version in paths.DEPTH:
+            walk.family(version, advance)
+    read = pl.concat(walk.read)
+    for path in walk.present.to_frame().join(read, on="path", how="anti")["path"]:
+        if path not in paths.ENTRY_FILES:
+            verdict.add("extra", path, "is a second file on its addresses' path")
+    if verdict.counts:
+        return verdict
+
+    for path in paths.ENTRY_FILES:
+        if (site.public / path).is_file():
+            read.vstack(_hashes([path], [(site.public / path).read_bytes()]), in_place=True)
+    for path in site.manifest("path", "md5").join(read, on=["path", "md5"], how="anti")["path"]:
+        if (site.public / path).is_file():
+            verdict.add("altered", path, "does not have the manifest's hash")
+        else:
+            verdict.add("missing", path, "is in the manifest")
+    if not verdict.counts:
+        index = json.loads((site.public / paths.INDEX).read_bytes())
+        if not walk.hash.id() == index["release"] == verdict.release:
+            verdict.add("altered", paths.INDEX, f"does not name the release {walk.hash.id()}")
+        if index["split"] != walk.split:
+            verdict.add("altered", paths.INDEX, "does not list the tree's splits")
+    return verdict
+
+
+def _hashes(names: list[str], bodies: list[bytes]) -> pl.DataFrame:
+    return pl.DataFrame([names, list(map(md5, bodies))], {"path": pl.String, "md5": pl.String})
+
+
+class _Walk:
+    """Follows every path from the root, and stops at its first file, as a client does."""
+
+    def __init__(self, site: Site) -> None:
+        self._site, self._table = site, site.table()
+        self._location = lru_cache(1 << 16)(lambda at: json.loads(self._table.locations[at]))
+        self.verdict = Verdict(site.release.id)
+        self.verdict.ranges = sum(len(each.ids) for each in self._table.families.values())
+        self.present = site.own_files()
+        self.hash, self.read = ReleaseHash(), [_hashes([], [])]
+        self.split: list[str] = []
+        self._folders: set[str] = set()
+        for folder in self.present.str.replace("/?[^/]*$", "").unique():
+            while folder:
+                self._folders.add(folder)
+                folder = folder.rpartition("/")[0]
+
+    def family(self, version: int, advance: Advance) -> None:
+        parents = [paths.ROOT[version]]
+        while parents:
+            known = len(self.split)
+            for at in range(0, len(parents), 16):
+                stems = [p + name for p in parents[at : at + 16] for name in paths.NAMES[version]]
+                files = dict(self._visit(version, stems))
+                self.hash.add(files, files.values())
+                self.read.append(_hashes(list(files), list(files.values())))
+                self.verdict.files += len(files)
+                advance(len(files))
+            parents = [stem + "/" for stem in self.split[known:]]
+
+    def _visit(self, version: int, stems: list[str]) -> Iterator[tuple[str, bytes]]:
+        for stem in stems:
+            path = f"{stem}.json"
+            try:
+                with open(f"{self._site.public}/{path}", "rb", buffering=0) as file:
+                    body = file.read()
+            except (FileNotFoundError, IsADirectoryError):
+                if stem in self._folders:
+                    self.split.append(stem)
+                else:
+                    self.verdict.add("missing", path, "leaves its addresses with no file")
+                continue
+            if problem := self._compare(version, stem, body):
+                extra = stem in self._folders
+                self.verdict.add("extra" if extra else "altered", path, problem)
+            yield path, body
+
+    def _compare(self, version: int, stem: str, body: bytes) -> str | None:
+        try:
+            found = document.parse(body, stem)
+        except ValueError as error:
+            return f"is {error}"
+        ranges, width = self._table.families[version], len(found.starts[0])
+        ends = found.starts[0] + paths.octets_of(stem).ljust(width, b"\xff")
+        big_endian = ranges.starts.dtype.newbyteorder(">")
+        first, last = ranges.rows_at(np.frombuffer(ends, big_endian).astype(ranges.starts.dtype))
+        inner = ranges.starts[first + 1 : last + 1].astype(big_endian).tobytes()
+        locations = list(map(self._location, ranges.ids[first : last + 1].tolist()))
+        if locations == found.locations and inner == b"".join(found.starts[1:]):
+            return None
+        starts = [found.starts[0], *(inner[at : at + width] for at in range(0, len(inner), width))]
+        right = document.Document(starts, locations)
+        for start in sorted({*starts, *found.starts}):
+            if start >= starts[0] and (answer := found.answer(start)) != right.answer(start):
+                return (
+                    f"answers {to_text(start)} with {compact_json(answer)}, and the range table "
+                    f"with {compact_json(right.answer(start))}"
+                )
+        return "does not list the range table's ranges"

@@ -1,0 +1,100 @@
+"""Carries out a plan, under the lease. The order here is what keeps every address answered."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+
+from publisher.config import Sync
+from publisher.progress import Advance, Reporter
+from publisher.publish import records
+from publisher.publish.lease import Lease
+from publisher.publish.plan import Plan
+from publisher.publish.store import DELETE_BATCH, Cdn, Store
+from publisher.site import Site
+
+_Write = tuple[int, str, int]  # a row of the plan's files, its key and its content
+
+
+def apply(
+    plan: Plan,
+    site: Site,
+    store: Store,
+    cdn: Cdn | None,
+    lease: Lease,
+    sync: Sync,
+    report: Reporter,
+) -> str | None:
+    """Gives the invalidation's id, if there was one."""
+    etags = plan.files["etag"].fill_null(0).to_numpy(writable=True)
+
+    def read(key: str, content: int) -> bytes:
+        return site.read(key.removeprefix(records.PUBLIC), f"{content:016x}")
+
+    def upload(row: int, key: str, content: int) -> None:
+        headers = plan.headers.for_path(key.removeprefix(records.PUBLIC))
+        etags[row] = records.tag(store.upload(key, read(key, content), headers))
+
+    for _, key, content in plan.writes("data", "entries"):
+        read(key, content)  # a damaged folder is refused now, not halfway
+        store.gate()
+    for row, key, _ in plan.writes("kept"):
+        etags[row] = records.tag(store.put(key, site.private_file(key.rpartition("/")[2])))
+
+    invalidation = None
+    if plan.reaches_visitors:
+        store.put(records.UNDER_WAY, records.encode_record(plan.record))
+        with report.task("Uploading", plan.count("data", "entries"), "files") as advance:
+            _each(plan.writes("data"), upload, sync.concurrency, advance)
+            _each(plan.writes("entries"), upload, 1, advance)
+        if len(plan.deletes):
+            # A CDN may have just remembered that a new file was missing. The old one must outlast
+            # that, even if it was an earlier run that wrote the new one.
+            report.note(f"Waiting {sync.retire_after:g} s for cached 404s to run out.")
+            lease.pause(sync.retire_after)
+            with report.task("Deleting", len(plan.deletes), "files") as advance:
+                _delete(store, plan.deletes, advance)
+        invalidation = cdn.invalidate(store.gate) if cdn else None
+
+    files = plan.files.select("key", "content", etag=etags)
+    manifest = records.Manifest(plan.release, plan.headers, plan.history, files)
+    store.put(records.MANIFEST, manifest.encode())
+    if plan.reaches_visitors:
+        store.delete([records.UNDER_WAY])
+    _delete(store, plan.expired, lambda amount: None)
+    return invalidation
+
+
+def _each(
+    writes: Iterator[_Write], send: Callable[[int, str, int], None], threads: int, advance: Advance
+) -> None:
+    """Stops at the first failure, but returns only when no request is left in flight."""
+    lock, failures = threading.Lock(), list[BaseException]()
+
+    def work() -> None:
+        done = 0
+        try:
+            while not failures:
+                with lock:
+                    advance(done)
+                    write = next(writes, None)
+                if not write:
+                    return
+                send(*write)
+                done = 1
+        except BaseException as error:
+            failures.append(error)
+
+    with ThreadPoolExecutor(threads) as pool:
+        for _ in range(threads):
+            pool.submit(work)
+    if failures:
+        raise failures[0]
+
+
+def _delete(store: Store, keys: pl.Series, advance: Advance) -> None:
+    for at in range(0, len(keys), DELETE_BATCH):
+        batch = keys.slice(at, DELETE_BATCH).to_list()
+        store.delete(batch)
+        advance(len(batch))

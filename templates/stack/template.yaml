@@ -1,0 +1,185 @@
+{% macro behaviour(cache_policy) %}
+TargetOriginId: bucket
+ViewerProtocolPolicy: redirect-to-https
+AllowedMethods: [GET, HEAD]
+Compress: true
+CachePolicyId: {{ cache_policy }}
+ResponseHeadersPolicyId: !Ref Cors
+{%- endmacro %}
+{% set caching_optimized = "658327ea-f89d-4fab-a63d-7e88639e58f6" %}
+{% set caching_disabled = "4135ea2d-6df8-44a3-9df3-4b5a84be39ad" %}
+AWSTemplateFormatVersion: "2010-09-09"
+Description: A geopublish tree in a private bucket, served by CloudFront
+
+Parameters:
+  DomainName:
+    Type: String
+    Default: {{ domain | tojson }}
+    AllowedPattern: '^({{ domain_pattern }})?$'
+    Description: Optional. A name such as geo.example.com; point it at the CloudFrontName output.
+  CertificateArn:
+    Type: String
+    Default: {{ certificate | tojson }}
+    AllowedPattern: '^({{ certificate_pattern }})?$'
+    Description: With DomainName, its ACM certificate in us-east-1.
+
+Rules:
+  DomainNeedsCertificate:
+    RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
+        AssertDescription: DomainName needs CertificateArn.
+
+Conditions:
+  HasDomain: !Not [!Equals [!Ref DomainName, ""]]
+
+Resources:
+  Bucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+{% if bucket %}
+      BucketName: {{ bucket | tojson }}
+{% endif %}
+      OwnershipControls:
+        Rules: [{ObjectOwnership: BucketOwnerEnforced}]
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      Bucket: !Ref Bucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+{% for sid, action, resource in [("ReadTheTree", "GetObject", "/" ~ public ~ "*"), ("Answer404ForAMissingFile", "ListBucket", "")] %}
+          - Sid: {{ sid }}
+            Effect: Allow
+            Principal: {Service: cloudfront.amazonaws.com}
+            Action: s3:{{ action }}
+            Resource: {{ '!Sub "${Bucket.Arn}' ~ resource ~ '"' if resource else "!GetAtt Bucket.Arn" }}
+            Condition:
+              StringEquals:
+                AWS:SourceArn: !Sub "arn:${AWS::Partition}:cloudfront::${AWS::AccountId}:distribution/${Distribution}"
+{% endfor %}
+
+  OriginAccessControl:
+    Type: AWS::CloudFront::OriginAccessControl
+    Properties:
+      OriginAccessControlConfig:
+        Name: !Sub
+          - geopublish-${Id}
+          - Id: !Select [2, !Split [/, !Ref AWS::StackId]]
+        OriginAccessControlOriginType: s3
+        SigningBehavior: always
+        SigningProtocol: sigv4
+
+  # Not the managed SimpleCORS, which has been seen to fail on Chromium's `priority` header.
+  Cors:
+    Type: AWS::CloudFront::ResponseHeadersPolicy
+    Properties:
+      ResponseHeadersPolicyConfig:
+        Name: !Sub
+          - geopublish-${Id}
+          - Id: !Select [2, !Split [/, !Ref AWS::StackId]]
+        CorsConfig:
+          AccessControlAllowCredentials: false
+          AccessControlAllowHeaders: {Items: ["*"]}
+          AccessControlAllowMethods: {Items: [GET, HEAD]}
+          AccessControlAllowOrigins: {Items: ["*"]}
+          OriginOverride: true
+
+  Function:
+    Type: AWS::CloudFront::Function
+    Properties:
+      Name: !Sub
+        - geopublish-${Id}
+        - Id: !Select [2, !Split [/, !Ref AWS::StackId]]
+      AutoPublish: true
+      FunctionConfig:
+        Comment: The visitor's own address, and the paths that end in a slash
+        Runtime: cloudfront-js-2.0
+      FunctionCode: |
+        {{ function | trim | indent(8) }}
+
+  Distribution:
+    Type: AWS::CloudFront::Distribution
+    Properties:
+      DistributionConfig:
+        Enabled: true
+        HttpVersion: http2and3
+        IPV6Enabled: true
+        # Without a root object, / would list the bucket.
+        DefaultRootObject: {{ page }}
+        Aliases: !If [HasDomain, [!Ref DomainName], !Ref AWS::NoValue]
+        ViewerCertificate: !If
+          - HasDomain
+          - AcmCertificateArn: !Ref CertificateArn
+            MinimumProtocolVersion: TLSv1.2_2021
+            SslSupportMethod: sni-only
+          - CloudFrontDefaultCertificate: true
+        Origins:
+          - Id: bucket
+            DomainName: !GetAtt Bucket.RegionalDomainName
+            OriginAccessControlId: !GetAtt OriginAccessControl.Id
+            S3OriginConfig: {OriginAccessIdentity: ""}
+        # sync.retire_after must be at least twice this TTL, plus 10 s.
+        CustomErrorResponses:
+          - {ErrorCode: 403, ErrorCachingMinTTL: {{ miss_ttl }}}
+          - {ErrorCode: 404, ErrorCachingMinTTL: {{ miss_ttl }}}
+        # The managed policy CachingOptimized, which follows each object's Cache-Control.
+        DefaultCacheBehavior:
+          {{ behaviour(caching_optimized) | indent(10) }}
+        # Lookups run no function: it is attached to these paths alone.
+        CacheBehaviors:
+{% for path, cache_policy in [("me", caching_disabled), ("", caching_optimized), ("*/", caching_optimized)] %}
+          - PathPattern: "/{{ public }}{{ path }}"
+            {{ behaviour(cache_policy) | indent(12) }}
+            FunctionAssociations:
+              - {EventType: viewer-request, FunctionARN: !GetAtt Function.FunctionARN}
+{% endfor %}
+
+  SyncPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: All that geopublish sync, releases and rollback need
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # With no condition on the prefix, so that a missing manifest is a 404 and not a 403.
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !GetAtt Bucket.Arn
+          - Effect: Allow
+            Action: [s3:PutObject, s3:DeleteObject]
+            Resource: !Sub "${Bucket.Arn}/{{ public }}*"
+          - Effect: Allow
+            Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
+            Resource: !Sub "${Bucket.Arn}/{{ private }}*"
+          - Effect: Allow
+            Action: [cloudfront:CreateInvalidation, cloudfront:GetInvalidation]
+            Resource: !Sub "arn:${AWS::Partition}:cloudfront::${AWS::AccountId}:distribution/${Distribution}"
+
+Outputs:
+  BucketName:
+    Description: For sync.bucket
+    Value: !Ref Bucket
+  DistributionId:
+    Description: For sync.distribution_id
+    Value: !Ref Distribution
+  SyncPolicyArn:
+    Description: Attach this to the role or user that runs sync
+    Value: !Ref SyncPolicy
+  CloudFrontName:
+    Value: !GetAtt Distribution.DomainName
+  SiteUrl:
+    Description: The URL above ip/
+    Value: !If
+      - HasDomain
+      - !Sub "https://${DomainName}/{{ prefix }}"
+      - !Sub "https://${Distribution.DomainName}/{{ prefix }}"
