@@ -1,0 +1,1 @@
+"""A release for the warehouse: key tables, the SQL that joins them, and enriched logs."""
