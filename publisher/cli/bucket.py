@@ -1,0 +1,139 @@
+"""What sync, releases and rollback share: the bucket, the signals, and the account of a run."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import polars as pl
+
+from publisher import units
+from publisher.cli import output
+from publisher.config import Config
+from publisher.errors import GeopublishError
+from publisher.format.headers import Headers
+from publisher.publish import cost
+from publisher.publish.cloudfront import CloudFront
+from publisher.publish.plan import REASONS, Plan
+from publisher.publish.refresh import Outcome, Refresh
+from publisher.publish.s3 import S3
+
+_EXAMPLES = 3
+
+
+def open_bucket(config: Config) -> S3:
+    if not config.sync.bucket:
+        raise GeopublishError(
+            "no bucket is named; give --bucket, or set sync.bucket in the settings"
+        )
+    return S3(config.sync.bucket, config.sync)
+
+
+def run(
+    config: Config, action: Callable[[Refresh], Outcome], dry_run: bool, wait: bool, as_json: bool
+) -> None:
+    console, settings = output.Console(), config.sync
+    store = open_bucket(config)
+    cdn = CloudFront(settings.distribution_id, settings) if settings.distribution_id else None
+    if config.cache.edge is not None and not cdn:
+        console.warn(
+            "cache.edge keeps files at the CDN until they are purged, and there is no "
+            "distribution to purge; give --distribution-id, or purge the CDN yourself."
+        )
+    with _stoppable(enabled=not dry_run) as stop:
+        refresh = Refresh(store, cdn, settings, Headers.of(config.cache), console, stop, dry_run)
+        outcome = action(refresh)
+        summary = _summary(outcome, store.label, dry_run, bool(cdn))
+        output.result(as_json, summary, _lines(summary, outcome.plan, settings.retire_after))
+        if outcome.refusal:
+            raise outcome.refusal
+        if wait and cdn and outcome.invalidation:
+            console.note("Waiting for CloudFront.")
+            cdn.wait(outcome.invalidation, stop)
+            console.note("The invalidation is complete.")
+
+
+@contextmanager
+def _stoppable(enabled: bool) -> Iterator[threading.Event]:
+    """The first signal lets requests in flight end, so that none outlives the lease."""
+    stop = threading.Event()
+
+    def on_signal(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    numbers = [signal.SIGINT, signal.SIGTERM] if enabled else []
+    previous = [signal.signal(number, on_signal) for number in numbers]
+    try:
+        yield stop
+    finally:
+        for number, handler in zip(numbers, previous, strict=True):
+            signal.signal(number, handler)
+
+
+def _summary(outcome: Outcome, label: str, dry_run: bool, has_cdn: bool) -> dict[str, Any]:
+    plan = outcome.plan
+    reasons = (
+        plan.to_write("data", "entries")
+        .group_by("reason", maintain_order=True)
+        .agg(files=pl.len(), bytes=pl.col("size").sum(), examples=pl.col("key").head(_EXAMPLES))
+    )
+    lifetime = max((headers.lifetime(has_cdn) for headers in outcome.old_headers), default=0)
+    deadline = datetime.now(UTC) + timedelta(seconds=lifetime)
+    return {
+        "target": label,
+        "release": plan.release,
+        "previous": plan.previous,
+        "dry_run": dry_run,
+        "refused": str(outcome.refusal) if outcome.refusal else None,
+        "written": plan.count("data", "entries"),
+        "data_files_written": plan.count("data"),
+        "deleted": len(plan.deletes),
+        "reasons": reasons.collect().to_dicts(),
+        "kept": [kept.release for kept in plan.history],
+        "invalidation": outcome.invalidation,
+        "cost": cost.price_plan(plan, has_cdn),
+        "everywhere_by": deadline.isoformat(timespec="seconds") if plan.reaches_visitors else None,
+    }
+
+
+def _lines(summary: dict[str, Any], plan: Plan, retire_after: float) -> Iterator[str]:
+    dry_run, price = summary["dry_run"], summary["cost"]
+    replacing = (
+        f", in place of {plan.previous}" if plan.previous not in (None, plan.release) else ""
+    )
+    if not plan.reaches_visitors:
+        yield f"Release {plan.release} is already live in {summary['target']}: 0 files to write."
+    else:
+        tense = "would go" if dry_run else "is"
+        yield f"Release {plan.release} {tense} live in {summary['target']}{replacing}."
+    if plan.resumes:
+        yield "  This finishes an earlier run that was cut short."
+    for each in summary["reasons"]:
+        files = f"{units.counted(each['files'], 'file')} ({units.size(each['bytes'])})"
+        yield f"  {'write' if dry_run else 'wrote'} {files}, {REASONS[each['reason']]}: {_some(each['examples'], each['files'])}"
+    if len(plan.deletes):
+        verb = f"wait {retire_after:g} s, then delete" if dry_run else "deleted"
+        examples = _some(plan.deletes.head(_EXAMPLES).to_list(), len(plan.deletes))
+        yield f"  {verb} {units.counted(len(plan.deletes), 'file')}, no longer in the tree: {examples}"
+    if price.invalidations:
+        yield f"  {'invalidate' if dry_run else 'invalidated'} the tree with one wildcard"
+    if plan.count("kept") or len(plan.expired):
+        yield f"  {'keep' if dry_run else 'kept'} for rollback: {', '.join(summary['kept'])}"
+    yield (
+        f"Requests: {price.puts:,} PUT, {price.lists:,} LIST, {price.gets:,} GET, "
+        f"{price.deletes:,} DELETE; {units.dollars(price.dollars)} at AWS's prices."
+    )
+    if dry_run:
+        yield "This was a dry run: nothing was written."
+    elif summary["everywhere_by"] and plan.previous:
+        deadline = datetime.fromisoformat(summary["everywhere_by"])
+        yield f"Every visitor has the new data by {deadline:%Y-%m-%d %H:%M} UTC."
+    elif summary["everywhere_by"]:
+        yield "Every visitor has this data from now on. Next: `geopublish verify --url URL`."
+
+
+def _some(examples: list[str], count: int) -> str:
+    return ", ".join(examples) + (", ..." if count > len(examples) else "")

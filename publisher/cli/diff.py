@@ -1,0 +1,86 @@
+"""geopublish diff"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from publisher import units
+from publisher.cli import options, output
+
+if TYPE_CHECKING:
+    from publisher.checks.diff import Difference
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@click.option(
+    "--html",
+    metavar="[FILE]",
+    is_flag=False,
+    flag_value="changes.html",
+    help="Also write a report with a map, as one file.  [default name: changes.html]",
+)
+@options.common
+def diff(old: str, new: str, html: str | None, as_json: bool) -> None:
+    """Show what changes between two site folders.
+
+    \b
+    Example:
+      geopublish diff last-month site
+      geopublish diff last-month site --html changes.html
+    """
+    from pathlib import Path
+
+    from publisher.checks import report
+    from publisher.checks.diff import difference
+    from publisher.files import replacing
+    from publisher.publish.cost import price_change
+    from publisher.site import reading
+
+    config, console = options.settings(), output.Console()
+    with reading(old, console) as before, reading(new, console) as after:
+        found, ipv4 = difference(before, after)
+    cost = price_change(
+        found.files_before,
+        found.files_to_write,
+        found.files_to_delete,
+        bool(config.sync.distribution_id),
+    )
+    output.result(as_json, vars(found) | {"cost": cost}, _lines(found, cost.dollars))
+    if html:
+        with replacing(Path(html)) as path:
+            path.write_text(report.page(found, ipv4, cost, after.release), "utf-8")
+        console.note(f"Open {html} in a browser.")
+
+
+def _lines(found: "Difference", dollars: float) -> Iterator[str]:
+    yield f"From release {found.old} to {found.new}"
+    for family in found.families:
+        yield ""
+        if not family.largest:
+            yield f"IPv{family.version}: no address changes its country."
+            continue
+        yield (
+            f"IPv{family.version}: {units.amount(family.moved)} {family.unit} move. "
+            f"{units.share(family.share_of_space)} of the located space and "
+            f"{units.share(family.share_of_ranges)} of the ranges lose or change their country."
+        )
+        countries = [
+            (each.name, units.amount(each.gained), units.amount(each.lost))
+            for each in family.countries[:10]
+        ]
+        yield from output.table([("country", "gains", "loses"), *countries], "<>>")
+        yield ""
+        moves = [
+            (f"{move.first} - {move.last}", units.amount(move.size), move.before, move.after)
+            for move in family.largest
+        ]
+        yield from output.table([("largest moves", family.unit, "from", "to"), *moves], "<><<")
+    yield ""
+    yield (
+        f"To publish: {units.counted(found.files_to_write, 'file')} to write "
+        f"({units.size(found.bytes_to_write)}), {found.files_to_delete:,} to delete; "
+        f"{units.dollars(dollars)} at AWS's prices."
+    )

@@ -1,0 +1,75 @@
+"""Options that several commands share, and the settings that they add up to."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from publisher.config import Config
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+_CONFIG = "geopublish.config"
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[_F], _F]:
+    def decorate(command: _F) -> _F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+config = click.option(
+    "--config",
+    metavar="FILE",
+    expose_value=False,
+    callback=lambda context, _, value: context.meta.update({_CONFIG: value}),
+    help="Settings.  [default: site_config.yaml, if there is one]",
+)
+common = _together(
+    config, click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+)
+site = click.option("--site", metavar="DIR", help="The folder above ip/.  [default: site]")
+fields = click.option("--fields", metavar="A,B", help="Use these fields alone.  [default: all]")
+bucket = _together(
+    click.option("--bucket", metavar="NAME", help="The S3 bucket."),
+    click.option(
+        "--prefix", metavar="PATH", help="The folder above ip/, in the bucket and in URLs."
+    ),
+    click.option("--endpoint-url", metavar="URL", help="For R2, MinIO and other stores."),
+    click.option("--distribution-id", metavar="ID", help="The CloudFront distribution to purge."),
+)
+refresh = _together(
+    click.option("--dry-run", is_flag=True, help="Print the plan and its price; write nothing."),
+    click.option("--wait", is_flag=True, help="Wait until CloudFront has finished the purge."),
+)
+
+
+def config_file() -> str | None:
+    context = click.get_current_context()
+    named = context.meta.get(_CONFIG) or context.find_root().params.get("config")
+    return named or ("site_config.yaml" if os.path.exists("site_config.yaml") else None)
+
+
+def settings(**flags: object) -> "Config":
+    from pathlib import Path
+
+    from publisher.config import Config, load, override
+
+    path = config_file()
+    return override(load(Path(path)) if path else Config(), **flags)
+
+
+def again(**flags: str | None) -> str:
+    """The given flags, and --config if it was given, as text for a command that we suggest."""
+    import shlex
+
+    flags["config"] = None if config_file() == "site_config.yaml" else config_file()
+    return "".join(
+        f" --{name.replace('_', '-')} {shlex.quote(value)}"
+        for name, value in flags.items()
+        if value
+    )

@@ -1,0 +1,42 @@
+"""geopublish stack"""
+
+import click
+
+from publisher.cli import options, output
+
+
+@click.command()
+@click.option("--bucket", metavar="NAME", help="For the new bucket.  [default: AWS chooses one]")
+@click.option("--prefix", metavar="PATH", help="The folder above ip/, in the bucket and in URLs.")
+@click.option("--domain", metavar="NAME", help="Your own domain for the distribution.")
+@click.option("--certificate", metavar="ARN", help="The domain's ACM certificate, in us-east-1.")
+@click.option("--out", metavar="FILE", help="Write the template here.  [default: standard output]")
+@options.common
+def stack(
+    domain: str | None, certificate: str | None, out: str | None, as_json: bool, **flags: str | None
+) -> None:
+    """Print a CloudFormation template for a bucket behind CloudFront.
+
+    \b
+    Example:
+      geopublish stack --bucket my-geo > stack.yaml
+    """
+    import shlex
+    from pathlib import Path
+
+    from publisher.files import replacing
+    from publisher.publish.stack import as_json as to_json
+    from publisher.publish.stack import template
+
+    text = template(options.settings(**flags).sync, domain, certificate)
+    text = to_json(text) if as_json else text
+    if out:
+        with replacing(Path(out)) as path:
+            path.write_text(text, "utf-8")
+    else:
+        click.echo(text, nl=False)
+    asks = " --parameter-overrides CertificateArn=ARN" if domain and not certificate else ""
+    output.Console().note(
+        f"Next: `aws cloudformation deploy --template-file {shlex.quote(out or 'stack.yaml')} "
+        f"--stack-name geopublish --capabilities CAPABILITY_IAM{asks}`."
+    )

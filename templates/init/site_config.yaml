@@ -1,0 +1,37 @@
+# Settings for geopublish. Every key is optional, and the values here are the defaults.
+# Paths are relative to this file. Flags override it. Durations are like 30s, 10m, 12h or 7d.
+
+# The range databases. A later one wins wherever it has data. With none, a build uses the
+# bundled country data, which grows old: for a monthly job, name a current source.
+sources:
+  # - https://download.db-ip.com/free/dbip-country-lite-{year}-{month}.csv.gz
+  # - https://example.com/database.mmdb?key=${LICENCE_KEY}  # from the environment
+  # - bundled
+  # - offices.csv  # with a header such as network,country,city
+  # - path: branches.csv
+  #   columns: {network: Subnet, country: Land, office: Standort}
+  #   attribution: Office locations by Example Ltd
+
+fields: all         # or a list such as [country, city]
+language: en        # of place names, where a source has several
+site: site          # the folder that a build writes
+layout: packed      # compact for hosts that cap the file count; keys for one answer a file
+max_ranges: 1024    # in one file; at least 256
+max_files: 5000000  # a build that would make more is refused
+
+cache:
+  browser: 1d  # how long a file is fresh
+  stale: 7d    # how much longer it may be used while it is fetched again
+  edge: null   # 31d holds files at the CDN between refreshes, and needs distribution_id
+
+sync:
+  bucket: null
+  prefix: ""             # the folder above ip/, in the bucket and in URLs
+  endpoint_url: null     # for R2, MinIO and other stores
+  distribution_id: null  # the CloudFront distribution to purge
+  keep: 3                # releases kept for rollback, the live one among them
+  keep_for: null         # an age limit on the others; GeoLite's licence needs 30d or less
+  max_change: 0.1        # refuse a release in which a larger share loses or changes its country
+  lease: 120s            # how long a killed run blocks the next
+  retire_after: 30s      # the wait before deletes: twice the CDN's 404 TTL, plus 10s
+  concurrency: 64        # uploads at a time
