@@ -208,7 +208,7 @@ def _share(value: object) -> float:
 def _prefix(value: object) -> str:
     # The prefix is part of URLs, IAM patterns and CloudFront paths, where * and ? are wildcards.
     wanted = "folder names of letters, digits, - _ and . such as geo/v1"
-    folders = _matching(r"/?([A-Za-z0-9_-][A-Za-z0-9._-]*(/|$))*", wanted)(value).strip("/")
+    folders: str = _matching(r"/?([A-Za-z0-9_-][A-Za-z0-9._-]*(/|$))*", wanted)(value).strip("/")
     return folders and folders + "/"
 
 

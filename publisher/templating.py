@@ -1,6 +1,7 @@
 """The files in templates/, filled in."""
 
 from functools import cache
+from importlib.resources import files
 
 import jinja2
 
@@ -9,6 +10,11 @@ from publisher import units
 
 def render(name: str, /, **values: object) -> str:
     return _environment().get_template(name).render(values)
+
+
+def plain(name: str) -> str:
+    """A file that is no Jinja template."""
+    return (files("publisher") / "templates" / name).read_text("utf-8")
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The `geopublish` command. Each command imports what is heavy itself, so that the rest start fast."""
+"""The `geopublish` command. Each command does its own heavy imports, so the rest start fast."""
 
 import signal
 from typing import Any

@@ -113,11 +113,13 @@ def _lines(summary: dict[str, Any], plan: Plan, retire_after: float) -> Iterator
         yield "  This finishes an earlier run that was cut short."
     for each in summary["reasons"]:
         files = f"{units.counted(each['files'], 'file')} ({units.size(each['bytes'])})"
-        yield f"  {'write' if dry_run else 'wrote'} {files}, {REASONS[each['reason']]}: {_some(each['examples'], each['files'])}"
+        examples = _some(each["examples"], each["files"])
+        yield f"  {'write' if dry_run else 'wrote'} {files}, {REASONS[each['reason']]}: {examples}"
     if len(plan.deletes):
         verb = f"wait {retire_after:g} s, then delete" if dry_run else "deleted"
         examples = _some(plan.deletes.head(_EXAMPLES).to_list(), len(plan.deletes))
-        yield f"  {verb} {units.counted(len(plan.deletes), 'file')}, no longer in the tree: {examples}"
+        files = units.counted(len(plan.deletes), "file")
+        yield f"  {verb} {files}, no longer in the tree: {examples}"
     if price.invalidations:
         yield f"  {'invalidate' if dry_run else 'invalidated'} the tree with one wildcard"
     if plan.count("kept") or len(plan.expired):

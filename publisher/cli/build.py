@@ -102,7 +102,8 @@ def _lines(given: "list[Contribution]", built: "Built", site: str) -> Iterator[s
     yield ""
     yield from output.table([("level", "files", "size", "answers"), *rows, total], "<>>>")
     yield ""
+    fields = ", ".join(built.release.fields)
     yield (
-        f"Release {built.release.id} is in {site}, with the fields {', '.join(built.release.fields)}: "
+        f"Release {built.release.id} is in {site}, with the fields {fields}: "
         f"{units.counted(built.written, 'file')} written, {built.deleted:,} deleted."
     )

@@ -35,13 +35,15 @@ def serve(site: str | None, port: int, host: str, as_json: bool) -> None:
     config = options.settings(site=site)
     if not Path(config.site, paths.PUBLIC).is_dir():
         raise GeopublishError(
-            f"{config.site} holds no ip/ folder; run `geopublish build`, or name the folder above ip/"
+            f"{config.site} holds no ip/ folder; run `geopublish build`, "
+            "or name the folder above ip/"
         )
     try:
         server = Preview(Path(config.site), Headers.of(config.cache), host, port)
     except OSError as error:
         raise GeopublishError(
-            f"cannot listen on {host} port {port} ({error.strerror}); choose another --port or --host"
+            f"cannot listen on {host} port {port} ({error.strerror}); "
+            "choose another --port or --host"
         ) from None
     with server, contextlib.suppress(KeyboardInterrupt):
         page = f"{server.url}/{paths.PUBLIC}/"

@@ -47,6 +47,7 @@ class WebReader:
     def _get(self, path: str, parse: Callable[[bytes], _T], reload: bool) -> _T | None:
         """Threads share a request. Only a success outlives it."""
         with self._lock:
+            kept: _T | None
             expiry, kept = self._kept.get(path, (0.0, None))
             if time.monotonic() < expiry:
                 return kept

@@ -102,7 +102,7 @@ def load(name: str, schemas: Mapping[str, pl.Schema], kind: str, location: str) 
         return f"'{escaped}'"
 
     columns = {
-        table: {column: types[dtype.base_type()] for column, dtype in schema.items()}  # type: ignore[index]
+        table: {column: types[dtype.base_type()] for column, dtype in schema.items()}
         for table, schema in schemas.items()
     }
     return templating.render(

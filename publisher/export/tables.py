@@ -92,4 +92,5 @@ def _ranges(ranges: Ranges) -> pl.DataFrame:
         columns[f"{end}_hex"] = pl.lit(None if digits is None else pl.Series(digits)).cast(
             pl.String
         )
-    return pl.select(**columns, location_id=pl.Series(ranges.ids, dtype=pl.Int32))
+    columns["location_id"] = pl.Series(ranges.ids, dtype=pl.Int32)
+    return pl.select(column.alias(name) for name, column in columns.items())

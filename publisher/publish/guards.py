@@ -20,7 +20,8 @@ def require_ours(bucket: Survey, label: str) -> None:
     if len(found) and not bucket.manifest and not bucket.under_way:
         raise Refused(
             f"{label} has {units.counted(len(found), 'file')} under {records.PUBLIC} of which "
-            f"geopublish has no record, such as {found[0]!r}; check the bucket, or choose a --prefix"
+            f"geopublish has no record, such as {found[0]!r}; check the bucket, "
+            "or choose a --prefix"
         )
 
 

@@ -71,7 +71,7 @@ def make_plan(
     earlier = bucket.under_way
     if not manifest and not earlier and listing.select(_IS_PUBLIC.any()).item():
         earlier = (records.UNKNOWN,)
-    drift = any(each.headers != headers for each in [*earlier, *filter(None, [manifest])])
+    drift = records.UNKNOWN in earlier or any(each != headers for each in bucket.headers)
     history = _history(this, bucket, sync, rollback)
 
     own = pl.col("key").str.contains("^" + records.PUBLIC + paths.OWN_PATTERN.removeprefix("^"))

@@ -59,7 +59,7 @@ class Refresh:
             return self._publish(site, bucket, lease)
 
     def rollback(self, release: str | None) -> Outcome:
-        """The guards do not apply: the release was live before, and was asked for by name or rank."""
+        """The guards do not apply: the release was live before, and was asked for."""
         releases.require_manifest(self.store, self.report)
         if self.dry_run:
             return self._restore(release, None)
@@ -97,8 +97,7 @@ class Refresh:
         files = len(wanted) - len(KEPT_FILES)
         this = Kept(release.id, time.time(), release.recipe.layout, files)
         plan = make_plan(wanted, this, self.headers, bucket, self.settings, rollback)
-        earlier = [*bucket.under_way, *filter(None, [bucket.manifest])]
-        old_headers = [each.headers for each in earlier if each.headers]
+        old_headers = list(filter(None, bucket.headers))
         if not lease or plan.empty:
             return Outcome(plan, old_headers, refusal=refusal)
         invalidation = apply(plan, site, self.store, self.cdn, lease, self.settings, self.report)

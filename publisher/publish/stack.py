@@ -56,5 +56,5 @@ def as_json(text: str) -> str:
         key = name if name == "Ref" else f"Fn::{name}"
         return {key: node.value.split(".", 1) if name == "GetAtt" else value}
 
-    Loader.add_multi_constructor("!", written_out)  # type: ignore[no-untyped-call]
+    Loader.add_multi_constructor("!", written_out)
     return json.dumps(yaml.load(text, Loader), indent=2) + "\n"

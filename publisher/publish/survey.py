@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from publisher.format.headers import Headers
 from publisher.format.tablefile import DAMAGE
 from publisher.progress import Reporter
 from publisher.publish import records
@@ -18,6 +19,12 @@ class Survey:
     listing: pl.DataFrame  # of the public and the private folder
     under_way: tuple[Begun, ...]
     manifest: Manifest | None
+
+    @property
+    def headers(self) -> list[Headers | None]:
+        """All that the public files may carry. None stands for unknown ones."""
+        finished = [self.manifest.headers] if self.manifest else []
+        return [*finished, *(entry.headers for entry in self.under_way)]
 
 
 def survey(store: Store, report: Reporter) -> Survey:

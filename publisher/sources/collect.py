@@ -114,8 +114,8 @@ class Collector:
             raise self._error(line, problem)
         version = 6 if self._integers_are_ipv6 else 4
         for rows in self._parts.pop(INTEGER):
-            ends = (arrays.from_halves(*arrays.halves(end), version) for end in rows[:2])
-            self._parts[version].append(Rows(*ends, *rows[2:]))
+            firsts, lasts = (arrays.from_halves(*arrays.halves(end), version) for end in rows[:2])
+            self._parts[version].append(Rows(firsts, lasts, rows.ids, rows.lines))
 
     def _describe(self, conflicts: list[tuple[int, int]]) -> str:
         unit = self._unit

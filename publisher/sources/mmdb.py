@@ -156,7 +156,7 @@ class _Decoder:
         return ids
 
     def _id(self, text: str) -> int:
-        record = self.reader.get(self.lead + text)
+        record: Any = self.reader.get(self.lead + text)
         cells = {}
         for field, options in self.paths.items() if isinstance(record, dict) else ():
             for path in options:

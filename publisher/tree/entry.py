@@ -53,7 +53,7 @@ def _client(levels: Sequence[Level]) -> str:
         if fits and known[level.version] == level.depth - 1:
             splits, known[level.version] = more, level.depth
     hints = compact_json({"depth": known, "split": splits})
-    script = templating.render("geoip.js").replace("{ depth: {}, split: {} }", hints)
+    script = templating.plain("geoip.js").replace("{ depth: {}, split: {} }", hints)
     return re.sub(r"(?m)^\s*(//.*\n\s*)*", "", script)
 
 
