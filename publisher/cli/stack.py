@@ -28,6 +28,8 @@ def stack(
     from publisher.publish.stack import as_json as to_json
     from publisher.publish.stack import template
 
+    if certificate and not domain:
+        raise click.UsageError("--certificate goes with --domain")
     text = template(options.settings(**flags).sync, domain, certificate)
     text = to_json(text) if as_json else text
     if out:

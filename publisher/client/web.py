@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from publisher.errors import UnavailableError
 from publisher.format import document, paths
@@ -47,10 +47,9 @@ class WebReader:
     def _get(self, path: str, parse: Callable[[bytes], _T], reload: bool) -> _T | None:
         """Threads share a request. Only a success outlives it."""
         with self._lock:
-            kept: _T | None
             expiry, kept = self._kept.get(path, (0.0, None))
             if time.monotonic() < expiry:
-                return kept
+                return cast("_T", kept)
             ours: Future[_T | None] = Future()
             shared: Future[_T | None] = self._under_way.setdefault((path, reload), ours)
         if shared is ours:

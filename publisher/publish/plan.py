@@ -123,7 +123,7 @@ def _with_reasons(wanted: pl.DataFrame, bucket: Survey, drift: bool) -> pl.DataF
 
 
 def _reason(name: str) -> pl.Expr:
-    return pl.lit(name, pl.Enum(REASONS))
+    return pl.lit(name, pl.Enum(list(REASONS)))
 
 
 def _history(this: Kept, bucket: Survey, sync: Sync, rollback: bool) -> tuple[Kept, ...]:

@@ -37,9 +37,8 @@ def template(settings: Sync, domain: str | None = None, certificate: str | None 
         prefix=settings.prefix,
         miss_ttl=MISS_TTL,
         function=function,
-        domain=domain or "",
-        certificate=certificate or "",
-        domain_pattern=_DOMAIN,
+        domain=domain,
+        certificate=certificate,
         certificate_pattern=_CERTIFICATE,
     )
 

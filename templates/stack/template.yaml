@@ -11,28 +11,14 @@ ResponseHeadersPolicyId: !Ref Cors
 AWSTemplateFormatVersion: "2010-09-09"
 Description: A geopublish tree in a private bucket, served by CloudFront
 
+{% if domain and not certificate %}
 Parameters:
-  DomainName:
-    Type: String
-    Default: {{ domain | tojson }}
-    AllowedPattern: '^({{ domain_pattern }})?$'
-    Description: Optional. A name such as geo.example.com; point it at the CloudFrontName output.
   CertificateArn:
     Type: String
-    Default: {{ certificate | tojson }}
-    AllowedPattern: '^({{ certificate_pattern }})?$'
-    Description: With DomainName, its ACM certificate in us-east-1.
+    AllowedPattern: '^{{ certificate_pattern }}$'
+    Description: The ACM certificate of {{ domain }}, in us-east-1
 
-Rules:
-  DomainNeedsCertificate:
-    RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
-    Assertions:
-      - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
-        AssertDescription: DomainName needs CertificateArn.
-
-Conditions:
-  HasDomain: !Not [!Equals [!Ref DomainName, ""]]
-
+{% endif %}
 Resources:
   Bucket:
     Type: AWS::S3::Bucket
@@ -116,13 +102,13 @@ Resources:
         IPV6Enabled: true
         # Without a root object, / would list the bucket.
         DefaultRootObject: {{ page }}
-        Aliases: !If [HasDomain, [!Ref DomainName], !Ref AWS::NoValue]
-        ViewerCertificate: !If
-          - HasDomain
-          - AcmCertificateArn: !Ref CertificateArn
-            MinimumProtocolVersion: TLSv1.2_2021
-            SslSupportMethod: sni-only
-          - CloudFrontDefaultCertificate: true
+{% if domain %}
+        Aliases: [{{ domain | tojson }}]
+        ViewerCertificate:
+          AcmCertificateArn: {{ certificate | tojson if certificate else "!Ref CertificateArn" }}
+          MinimumProtocolVersion: TLSv1.2_2021
+          SslSupportMethod: sni-only
+{% endif %}
         Origins:
           - Id: bucket
             DomainName: !GetAtt Bucket.RegionalDomainName
@@ -175,11 +161,15 @@ Outputs:
   SyncPolicyArn:
     Description: Attach this to the role or user that runs sync
     Value: !Ref SyncPolicy
+{% if domain %}
   CloudFrontName:
+    Description: Point {{ domain }} at this name
     Value: !GetAtt Distribution.DomainName
+{% endif %}
   SiteUrl:
     Description: The URL above ip/
-    Value: !If
-      - HasDomain
-      - !Sub "https://${DomainName}/{{ prefix }}"
-      - !Sub "https://${Distribution.DomainName}/{{ prefix }}"
+{% if domain %}
+    Value: "https://{{ domain }}/{{ prefix }}"
+{% else %}
+    Value: !Sub "https://${Distribution.DomainName}/{{ prefix }}"
+{% endif %}
