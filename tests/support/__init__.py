@@ -1,0 +1,1 @@
+"""What the tests share: a naive oracle, sample data, and servers on loopback."""
