@@ -47,9 +47,11 @@ class _Handler(BaseHTTPRequestHandler):
             body = json.dumps({"ip": self.client_address[0]}, separators=(",", ":")).encode()
             headers = {"Content-Type": "application/json", "Cache-Control": "no-store"}
             self._reply(HTTPStatus.OK, headers, body)
-        else:
+        elif target.startswith(_ROOT):
             path = target.removeprefix(_ROOT) or paths.PAGE
             self._file(re.sub(rf"^({paths.STEM_PATTERN})/$", r"\1.json", path))
+        else:
+            self._not_found()
 
     do_HEAD = do_GET
 
@@ -63,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
             with contextlib.suppress(OSError):
                 body = (self.server.public / path).read_bytes()
         if body is None:
-            self._reply(HTTPStatus.NOT_FOUND, {"Content-Type": "text/plain"}, b"Not found\n")
+            self._not_found()
             return
         tag = f'"{md5(body)}"'
         headers = self.server.policy.for_path(path) | {"ETag": tag, "Vary": "Accept-Encoding"}
@@ -77,6 +79,9 @@ class _Handler(BaseHTTPRequestHandler):
             headers |= {"Content-Encoding": "gzip", "ETag": "W/" + tag}
             body = gzip.compress(body, mtime=0)
         self._reply(HTTPStatus.OK, headers, body)
+
+    def _not_found(self) -> None:
+        self._reply(HTTPStatus.NOT_FOUND, {"Content-Type": "text/plain"}, b"Not found\n")
 
     def _reply(self, status: HTTPStatus, headers: dict[str, str], body: bytes = b"") -> None:
         self.send_response(status)
