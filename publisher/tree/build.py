@@ -42,7 +42,7 @@ def build_tree(
     max_files: int | None = None,
 ) -> Built:
     """`countries` is kept for the guards, and comes from before `fields` was applied."""
-    table = table.canonical()
+    table, countries = table.canonical(), countries.canonical()
     levels = shape.checked_levels(table, recipe, max_files)
     renderer, release_hash = Renderer(table), ReleaseHash()
     listed, sizes = [], []
@@ -68,7 +68,7 @@ def build_tree(
             manifest = pl.concat(listed, rechunk=False)
             private = {
                 RANGES: tablefile.encode(table),
-                COUNTRIES: tablefile.encode(countries.canonical()),
+                COUNTRIES: tablefile.encode(countries),
                 MANIFEST: _encoded(manifest),
                 RELEASE: release.encode(),
             }
