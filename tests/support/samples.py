@@ -7,6 +7,8 @@ from pathlib import Path
 from publisher import pipeline
 from publisher.config import Config, Source
 from publisher.progress import Reporter
+from publisher.ranges import arrays
+from publisher.ranges.table import lasts
 from publisher.site import Site
 from tests.support import oracle
 from tests.support.oracle import BITS, Row
@@ -91,3 +93,13 @@ def vectors():
     """What every client must answer for vectors/ranges.csv, and what it must refuse."""
     content = json.loads((VECTORS / "lookups.json").read_bytes())
     return content["answers"], content["malformed"]
+
+
+def range_ends(site, every=1):
+    """The first and last address of the site's ranges, gaps included."""
+    return [
+        address
+        for family in site.table().families.values()
+        for ends in (family.starts, lasts(family.starts))
+        for address in arrays.to_text(ends[::every])
+    ]

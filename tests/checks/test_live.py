@@ -1,0 +1,72 @@
+"""verify --url"""
+
+import json
+import shutil
+
+import pytest
+
+from publisher.config import Cache
+from publisher.format.headers import Headers
+from publisher.preview import Preview
+from tests.support import servers
+
+
+class Deployment(servers.Files):
+    """Right in every way, until a test changes `alter`."""
+
+    def __call__(self, request):
+        status, headers, body = super().__call__(request)
+        if not request.path.startswith("/ip/"):
+            status = 403
+        elif status == 200:
+            headers |= Headers.of(Cache()).for_path(request.path.removeprefix("/ip/"))
+        return self.alter(request, status, headers, body) or (status, headers, body)
+
+
+def no_cors_for_chromium(request, status, headers, body):
+    if "priority" in request.headers:
+        del headers["Access-Control-Allow-Origin"]
+
+
+def uncached(request, status, headers, body):
+    headers["Cache-Control"] = "no-cache"
+
+
+def leaky(request, status, headers, body):
+    return (200, headers, body) if body else None
+
+
+def holed(request, status, headers, body):
+    return (404, headers, b"") if request.path.startswith("/ip/v6/") else None
+
+
+def wrong(request, status, headers, body):
+    return status, headers, body.replace(b'"US"', b'"CA"')
+
+
+@pytest.mark.parametrize(
+    ("alter", "failing"),
+    [
+        (no_cors_for_chromium, "CORS"),
+        (uncached, "cache headers"),
+        (leaky, "private folder"),
+        (holed, "answers"),
+        (wrong, "answers"),
+    ],
+)
+def test_each_fault_fails_its_own_check(run, months, alter, failing):
+    deployment = Deployment(months["a"].root)
+    deployment.alter = alter
+    with servers.answering(deployment) as url:
+        result = run("verify", "--site", months["a"].root, "--url", url, "--json", status=1)
+    checks = json.loads(result.stdout)["checks"]
+    assert [check["name"] for check in checks if not check["passed"]] == [failing]
+
+
+def test_the_preview_passes_with_its_own_folder_or_none(run, refused, months):
+    with servers.in_thread(Preview(months["a"].root, Headers.of(Cache()), "127.0.0.1", 0)) as url:
+        assert "no site folder to compare with" in run("verify", "--url", url).stdout
+        shutil.copytree(months["a"].root, "site")
+        assert "agree with site" in run("verify", "--url", url).stdout
+        assert "release" in refused("verify", "--url", url, "--site", months["b"].root)
+        assert "give the URL above ip/" in refused("verify", "--url", url + "/elsewhere")

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import pytest
+
+from publisher.config import Cache, Sync
+from publisher.format.headers import Headers
+from publisher.progress import Reporter
+from publisher.publish.cloudfront import CloudFront
+from publisher.publish.refresh import Refresh
+from publisher.publish.s3 import S3
+from tests.publish.model import Bucket, Clock, Direct
+from tests.publish.stub import Stub
+from tests.support import servers
+
+
+class World:
+    """Publishes the `months` to a model bucket: directly, or over HTTP once `url` is set."""
+
+    headers = Headers.of(Cache())
+
+    def __init__(self, months):
+        self.months, self.clock, self.url = months, Clock(), None
+        self.stub = Stub(Bucket(self.clock))
+
+    @property
+    def bucket(self):
+        return self.stub.bucket
+
+    def refresh(self, headers=headers, dry_run=False, **settings):
+        settings = replace(Sync(endpoint_url=self.url, concurrency=4), **settings)
+        if self.url:
+            store, cdn = S3("geo", settings), CloudFront("E1", settings)
+        else:
+            store = cdn = Direct(self.bucket)
+        self.bucket.log.clear()
+        return Refresh(store, cdn, settings, headers, Reporter(), self.clock, dry_run)
+
+    def sync(self, month, force=False, **settings):
+        site = self.months[month]
+        self.bucket.begun.append(site)
+        return self.refresh(**settings).sync(site, force)
+
+    def start_with(self, *months, **settings):
+        url, self.url = self.url, None
+        for month in months:
+            self.sync(month, **settings)
+            self.clock.now += 3600
+        self.url = url
+
+    def assert_live(self, month, headers=headers):
+        self.bucket.assert_is(self.months[month], headers)
+
+    def writes(self):
+        """What the last run changed, the lease aside."""
+        changes = (step for step in self.bucket.log if step[0] not in ("get", "list"))
+        return [step for step in changes if not step[1].endswith("lease.json")]
+
+
+@pytest.fixture
+def world(months, monkeypatch):
+    world = World(months)
+    monkeypatch.setattr("publisher.publish.lease.time", world.clock)
+    return world
+
+
+@pytest.fixture
+def wired(world):
+    with servers.answering(world.stub) as world.url:
+        yield world

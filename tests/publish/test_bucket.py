@@ -1,0 +1,104 @@
+"""The commands, on MinIO, or on moto where it is absent."""
+
+import json
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from publisher.config import Cache
+from publisher.format.headers import Headers
+from tests.support import samples, servers
+from tests.support.oracle import Row
+
+
+def etags(bucket, prefix=""):
+    client, name = bucket
+    pages = client.get_paginator("list_objects_v2").paginate(Bucket=name, Prefix=prefix)
+    found = {each["Key"]: each["ETag"] for page in pages for each in page.get("Contents", [])}
+    return {key: etag for key, etag in found.items() if not key.endswith("lease.json")}
+
+
+def test_a_first_sync_a_refresh_and_a_rollback(run, bucket, months, tmp_path):
+    client, name = bucket
+
+    def sync(site, *flags):
+        return run("sync", "--site", site.root, "--prefix", "geo/v1", *flags).stdout
+
+    first = months["a"]
+    assert "nothing was written" in sync(first, "--dry-run")
+    assert etags(bucket) == {}
+    sync(first)
+    published = etags(bucket, "geo/v1/ip/")
+    assert {key.removeprefix("geo/v1/ip/") for key in published} == set(samples.files(first.public))
+    for path in ["1/0.json", "geoip.js", "index.html"]:
+        stored = client.get_object(Bucket=name, Key=f"geo/v1/ip/{path}")
+        assert stored["Body"].read() == (first.public / path).read_bytes()
+        headers = {"Content-Type": stored["ContentType"], "Cache-Control": stored["CacheControl"]}
+        assert headers == Headers.of(Cache()).for_path(path)
+    assert "0 files to write" in sync(first)
+
+    moved = [Row(4, 0x01000000, 0x010000FF, {"country": "NZ"})]
+    second = samples.build(tmp_path / "second", samples.releases()["a"], moved)
+    summary = json.loads(sync(second, "--json"))
+    assert (summary["data_files_written"], summary["deleted"]) == (1, 0)
+    assert summary["everywhere_by"]
+
+    shutil.rmtree(second.root)
+    listed = json.loads(run("releases", "--prefix=geo/v1", "--json").stdout)["releases"]
+    assert [(each["release"], each["live"]) for each in listed] == [
+        (summary["release"], True),
+        (first.release.id, False),
+    ]
+    assert "Every visitor has the new data by" in run("rollback", "--prefix=geo/v1").stdout
+    assert etags(bucket, "geo/v1/ip/") == published
+
+
+def test_a_source_cut_in_half_is_refused(run, refused, bucket):
+    source = samples.write_rows(Path("in.csv"), samples.releases()["c"])
+    run("build", "--source", source)
+    run("sync")
+    before, lines = etags(bucket), source.read_text().splitlines(keepends=True)
+    source.write_text("".join(lines[: len(lines) // 2]))
+    run("build", "--source", source)
+    assert "check that the source is whole" in refused("sync")
+    assert "check that the source is whole" in refused("sync", "--dry-run")
+    assert etags(bucket) == before
+
+
+def test_a_wrong_bucket_and_missing_credentials(refused, bucket, months, monkeypatch):
+    site = months["c"].root
+    assert "s3://absent: no such bucket" in refused("sync", "--site", site, "--bucket=absent")
+    for name in servers.KEYS:
+        monkeypatch.delenv(name)
+    assert "no AWS credentials" in refused("sync", "--site", site)
+
+
+def test_wrong_credentials(refused, minio, bucket, months, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    assert "credentials were rejected" in refused("sync", "--site", months["c"].root)
+
+
+def test_an_endpoint_that_does_not_answer(refused, months, closed_port):
+    assert f"no answer from {closed_port}" in refused(
+        "sync", "--site", months["c"].root, "--bucket=b"
+    )
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_cleanly_and_frees_the_lease(run, bucket, months, number):
+    client, name = bucket
+    run("sync", "--site", months["c"].root)
+    settings = Path("site_config.yaml").read_text()
+    Path("slow.yaml").write_text(settings.replace("retire_after: 0s", "retire_after: 10m"))
+    command = ["geopublish", "sync", "--config=slow.yaml", "--site", months["b"].root]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr.readline().startswith("Waiting 600 s")
+        process.send_signal(number)
+        assert process.stderr.read().startswith("Error: stopped.")
+    assert process.returncode == 1
+    lease = client.get_object(Bucket=name, Key=".geopublish/lease.json")["Body"].read()
+    assert json.loads(lease)["holder"] is None
+    assert "cut short" in run("sync", "--site", months["b"].root).stdout

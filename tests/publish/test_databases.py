@@ -1,0 +1,156 @@
+"""Redis on a real server, and DynamoDB on moto."""
+
+import json
+import uuid
+from typing import NamedTuple
+
+import pytest
+import redis
+
+from publisher import Client, GeopublishError, UnavailableError
+from publisher.progress import Reporter
+from publisher.publish.dynamodb import DynamoDb
+from publisher.publish.generations import publish
+from publisher.publish.redis import Redis
+from tests.support import oracle, samples, servers
+
+ANSWERS, _ = samples.vectors()
+IPV4 = {address: answer for address, answer in ANSWERS.items() if ":" not in address}
+
+
+class Target(NamedTuple):
+    flag: str
+    url: str
+    database: object
+
+    def load(self, site):
+        return publish(site, self.database, Reporter(), None, dry_run=False)
+
+
+@pytest.fixture
+def in_redis(redis_server):
+    with redis.from_url(redis_server) as server:
+        server.flushall()
+    return Target(f"--redis={redis_server}", redis_server, Redis(redis_server))
+
+
+@pytest.fixture
+def in_dynamodb(moto, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto)
+    name = f"geo-{uuid.uuid4().hex}"
+    return Target(f"--dynamodb={name}", f"dynamodb://{name}", DynamoDb(name, None))
+
+
+@pytest.fixture(params=["in_redis", "in_dynamodb"])
+def target(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_the_vectors(run, target, small_site):
+    run("sync", "--site", small_site.root, target.flag, "--dry-run")
+    assert target.database.live() is None
+    run("sync", "--site", small_site.root, target.flag)
+    wanted = ANSWERS if "redis" in target.flag else IPV4
+    lines = map(json.loads, run("lookup", "--site", target.url, *wanted).stdout.splitlines())
+    assert {line["ip"]: line["location"] for line in lines} == wanted
+
+
+def test_a_reader_with_the_old_pointer_recovers(target, months):
+    first = target.load(months["a"])
+    with Client(target.url) as client:
+        assert client.lookup("1.0.0.1") == {"country": "AU"}
+        assert target.load(months["c"]).retired == first.written
+        assert client.lookup("1.0.0.1") == {"country": "FJ"}
+
+
+def test_a_killed_load_changes_no_answer_and_its_keys_are_retired_later(target, months):
+    first, database = target.load(months["a"]), target.database
+    database.load(f"{months['b'].release.id}.{database.claim()}", months["b"], Reporter())
+    assert Client(target.url).lookup("1.0.0.1") == {"country": "AU"}
+    assert target.load(months["c"]).retired == first.written + database.size(months["b"])
+
+
+def test_of_two_racing_loads_one_wins_whole(target, months, monkeypatch):
+    target.load(months["a"])
+    load = target.database.load
+
+    def overtaken(*arguments):
+        load(*arguments)
+        monkeypatch.setattr(target.database, "load", load)
+        target.load(months["c"])
+
+    monkeypatch.setattr(target.database, "load", overtaken)
+    with pytest.raises(GeopublishError, match="another sync switched"):
+        target.load(months["b"])
+    assert target.database.holds(target.database.live(), months["c"])
+
+
+def test_the_guard_applies(refused, target, months, small_site):
+    target.load(months["a"])
+    assert "max_change" in refused("sync", "--site", small_site.root, target.flag)
+
+
+def test_a_lost_key_is_an_error_until_the_next_sync(in_redis, months):
+    in_redis.load(months["a"])
+    assert in_redis.load(months["a"]).written == 0
+    with redis.from_url(in_redis.url) as server:
+        server.delete(*server.keys("*:ip/1/0.json"))
+    with pytest.raises(UnavailableError, match="has lost the file"):
+        Client(in_redis.url).lookup("1.0.0.1")
+    in_redis.load(months["a"])
+    assert Client(in_redis.url).lookup("1.0.0.1") == {"country": "AU"}
+
+
+def test_a_redis_lookup_is_one_mget(in_redis, months):
+    in_redis.load(months["a"])
+    with Client(in_redis.url) as client, redis.from_url(in_redis.url) as server:
+        client.lookup("9.9.9.9")
+        server.config_resetstat()
+        client.lookup("1.0.0.1")
+        counts = {name: each["calls"] for name, each in server.info("commandstats").items()}
+    assert counts == {"cmdstat_mget": 1, "cmdstat_config|resetstat": 1}
+
+
+def test_a_password_stays_out_of_the_message(refused, months, closed_port):
+    url = closed_port.replace("http://", "redis://:hunter2@")
+    assert "hunter2" not in refused("sync", "--site", months["a"].root, "--redis", url)
+
+
+def test_redis_agrees_with_the_real_tree(in_redis, real_site):
+    in_redis.load(real_site)
+    with Client(in_redis.url) as client:
+        for address in samples.range_ends(real_site, every=700):
+            assert client.lookup(address) == oracle.lookup(real_site.root, address)
+
+
+def test_dynamodb_refuses_ipv6_and_never_answers_from_the_range_before(in_dynamodb, moto, months):
+    in_dynamodb.load(months["a"])
+    client, table = Client(in_dynamodb.url), in_dynamodb.url.partition("://")[2]
+    with pytest.raises(UnavailableError, match="IPv4 alone"):
+        client.lookup("2001::1")
+    key = {
+        "network_head": {"S": f"{in_dynamodb.database.live()}#1"},
+        "network_start_integer": {"N": str(0x01000100)},
+    }
+    servers.aws_client("dynamodb", moto).delete_item(TableName=table, Key=key)
+    with pytest.raises(UnavailableError, match=r"no range for 1\.0\.1\.1"):
+        client.lookup("1.0.1.1")
+
+
+def test_unprocessed_items_are_sent_again(in_dynamodb, months, monkeypatch):
+    with in_dynamodb.database._table as client:
+        write = client.batch_write_item
+
+    def busy(RequestItems):
+        [(table, requests)] = RequestItems.items()
+        write(RequestItems={table: requests[:10]})
+        return {"UnprocessedItems": {table: requests[10:]}}
+
+    monkeypatch.setattr(client, "batch_write_item", busy)
+    in_dynamodb.load(months["a"])
+    assert in_dynamodb.database.holds(in_dynamodb.database.live(), months["a"])
+    monkeypatch.setattr(
+        client, "batch_write_item", lambda RequestItems: {"UnprocessedItems": RequestItems}
+    )
+    with pytest.raises(GeopublishError, match="keeps throttling"):
+        in_dynamodb.load(months["b"])

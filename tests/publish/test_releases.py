@@ -1,0 +1,82 @@
+import time
+
+import pytest
+
+from publisher.config import DAY
+from publisher.errors import GeopublishError
+from publisher.publish import records
+from tests.publish.model import Fault
+
+
+def kept(world):
+    held = {key.split("/")[2] for key in world.bucket.objects if "/releases/" in key}
+    return "".join(name for name, site in world.months.items() if site.release.id in held)
+
+
+def roll_back(world, expected, asked=None):
+    world.bucket.begun.append(world.months[expected])
+    world.refresh().rollback(asked)
+    world.assert_live(expected)
+
+
+def test_each_rollback_steps_one_release_back(world):
+    world.start_with("a", "b", "c")
+    roll_back(world, "b")
+    roll_back(world, "a")
+    with pytest.raises(GeopublishError, match="no release from before"):
+        roll_back(world, "a")
+    roll_back(world, "c", world.months["c"].release.id[:6])
+
+
+def test_a_rollback_undoes_a_sync_that_was_cut_short(world):
+    world.start_with("a", "b")
+    world.bucket.fault = lambda verb, key: Fault() if verb == "invalidate" else None
+    with pytest.raises(GeopublishError):
+        world.sync("c")
+    world.bucket.fault = lambda verb, key: None
+    roll_back(world, "b")
+    assert kept(world) == "ab"
+
+
+def test_a_rollback_that_was_cut_short_is_finished_by_running_it_again(world):
+    world.start_with("a", "b", "c")
+    world.bucket.fault = lambda verb, key: Fault() if verb == "invalidate" else None
+    with pytest.raises(GeopublishError):
+        roll_back(world, "b")
+    world.bucket.fault = lambda verb, key: None
+    roll_back(world, "b")
+
+
+def test_keep_counts_the_live_release(world):
+    world.start_with("a", "b", "c", keep=2)
+    assert kept(world) == "bc"
+
+
+def test_an_age_limit_is_applied_even_with_nothing_to_publish(world, monkeypatch):
+    world.start_with("a", "b", keep_for=30 * DAY)
+    assert kept(world) == "ab"
+    world.clock.now = time.time() + 31 * DAY
+    monkeypatch.setattr("publisher.publish.refresh.time", world.clock)
+    assert world.sync("b", keep_for=30 * DAY).invalidation is None
+    assert kept(world) == "b"
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_damaged_kept_copy_changes_nothing(world, swapped):
+    world.start_with("a", "b")
+    key = records.kept_key(world.months["a"].release.id, "ranges.parquet")
+    assert key in world.bucket.objects
+    body = world.months["c"].private_file("ranges.parquet")
+    world.bucket.tamper(key, body if swapped else body[:100], {})
+    with pytest.raises(GeopublishError, match="missing or damaged"):
+        world.refresh().rollback(None)
+    assert world.writes() == []
+
+
+def test_an_unknown_release_or_an_empty_bucket(world):
+    with pytest.raises(GeopublishError, match="holds no finished release"):
+        world.refresh().rollback(None)
+    assert world.bucket.objects == {}
+    world.start_with("a")
+    with pytest.raises(GeopublishError, match=f"choose from {world.months['a'].release.id}"):
+        world.refresh().rollback("zz")

@@ -1,0 +1,144 @@
+"""What S3 and CloudFront do on a bad day, and the settings that both upload paths must honour."""
+
+import json
+import random
+import ssl
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from publisher.errors import GeopublishError
+from publisher.publish.records import LEASE
+from tests.publish.model import Fault
+from tests.publish.stub import HANG_UP
+from tests.support import servers
+
+
+def once(fault, when):
+    left = [fault]
+    return lambda verb, key: left.pop() if left and when(verb, key) else None
+
+
+def test_throttling_and_lost_replies_are_retried(wired):
+    rng = random.Random(1)
+    faults = [Fault(503, "SlowDown"), Fault(500, "InternalError"), Fault(400, "RequestTimeout")]
+    faults += [Fault(HANG_UP), Fault(HANG_UP, before=False)]
+    wired.start_with("a")
+    wired.bucket.fault = lambda verb, key: rng.choice(faults) if rng.random() < 0.1 else None
+    wired.sync("b")
+    wired.assert_live("b")
+
+
+@pytest.mark.parametrize(
+    "fault", [Fault(HANG_UP, before=False), Fault(409, "ConditionalRequestConflict")]
+)
+def test_a_retry_that_meets_its_own_conditional_write_does_not_wait(wired, fault):
+    wired.start_with("a")
+    wired.bucket.fault = once(fault, lambda verb, key: (verb, key) == ("put", LEASE))
+    began = wired.clock.now
+    wired.sync("a")
+    assert wired.clock.now - began < 5
+    wired.assert_live("a")
+
+
+def test_a_key_that_fails_inside_a_200_is_deleted_again(wired):
+    wired.start_with("a")
+    codes = ["InternalError"] * 2
+    wired.stub.undeletable = lambda key: codes and key == "ip/1/7.json" and codes.pop()
+    wired.sync("b")
+    assert codes == []
+    wired.assert_live("b")
+
+
+def test_a_key_that_is_denied_inside_a_200_fails_the_run(wired):
+    wired.start_with("a")
+    wired.stub.undeletable = {"ip/1/7.json": "AccessDenied"}.get
+    with pytest.raises(GeopublishError, match=r"s3://geo/ip/1/7\.json: DeleteObject was denied"):
+        wired.sync("b")
+
+
+@pytest.mark.parametrize(
+    ("fault", "said", "tries"),
+    [(Fault(), "PutObject was denied", 1), (Fault(503, "SlowDown"), r"failed \(SlowDown\)", 8)],
+)
+def test_a_failed_upload_is_one_plain_line(wired, fault, said, tries):
+    wired.bucket.fault = lambda verb, key: fault if key == "ip/0.json" else None
+    with pytest.raises(GeopublishError, match=rf"^s3://geo/ip/0\.json: .*{said}[^\n]*$"):
+        wired.sync("c")
+    assert wired.bucket.log.count(("put", "ip/0.json")) == tries
+
+
+def test_one_wildcard_under_a_new_reference_each_run(wired):
+    wired.start_with("c")
+    busy = Fault(400, "TooManyInvalidationsInProgress")
+    wired.bucket.fault = once(busy, lambda verb, key: verb == "invalidate")
+    assert [wired.sync(month).invalidation for month in "ac"] == ["I1", "I2"]
+    sent = [each["body"] for each in wired.stub.requests if each["path"].endswith("/invalidation")]
+    assert sent[0] == sent[1] != sent[2]
+    assert b"<Quantity>1</Quantity><Items><Path>/ip/*</Path></Items>" in sent[0]
+
+
+def test_waiting_for_the_invalidation(wired, run, months, monkeypatch):
+    monkeypatch.setattr("publisher.publish.cloudfront.POLL", 0)
+    wired.stub.statuses = ["InProgress", "InProgress", "Completed"]
+    flags = ["--bucket=geo", "--distribution-id=E1", "--endpoint-url", wired.url, "--wait"]
+    wired.bucket.begun.append(months["c"])
+    assert "complete" in run("sync", "--site", months["c"].root, *flags).stderr
+    assert wired.stub.statuses == []
+
+
+def test_uploads_use_the_region_and_renewed_credentials(wired, monkeypatch):
+    def issue(name, lifetime):
+        expiry = (datetime.now(UTC) + lifetime).isoformat()
+        keys = {"AccessKeyId": name, "SecretAccessKey": "dummy", "SessionToken": f"{name}-token"}
+        Path("new.json").write_text(json.dumps({"Version": 1, "Expiration": expiry, **keys}))
+        Path("new.json").replace("keys.json")
+
+    Path("config").write_text("[default]\nregion=eu-west-3\ncredential_process=cat keys.json\n")
+    for name in [*servers.KEYS, "AWS_DEFAULT_REGION"]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_CONFIG_FILE", "config")
+    issue("old", timedelta(minutes=5))
+    wired.bucket.fault = lambda _, key: key == "ip/2.json" and issue("new", timedelta(hours=1))
+    wired.sync("c", concurrency=1)
+    first, *_, last = (each for each in wired.stub.requests if "/geo/ip/" in each["path"])
+    assert "Credential=old/" in first["authorization"]
+    assert "Credential=new/" in last["authorization"]
+    assert "/eu-west-3/s3/" in last["authorization"]
+    assert last["x-amz-security-token"] == "new-token"
+
+
+def test_uploads_go_through_the_proxy(wired, monkeypatch, closed_port):
+    monkeypatch.setenv("HTTP_PROXY", wired.url)
+    wired.sync("c", endpoint_url=closed_port)
+    assert all(each["path"].startswith(closed_port) for each in wired.stub.requests)
+    wired.assert_live("c")
+
+
+def test_uploads_heed_no_proxy(wired, monkeypatch, closed_port):
+    monkeypatch.setenv("HTTP_PROXY", closed_port)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    wired.sync("c")
+    wired.assert_live("c")
+
+
+def test_uploads_trust_the_ca_bundle(world, need, monkeypatch):
+    def certificate(name, *options):
+        command = [need("openssl"), "req", "-x509", "-nodes", "-newkey", "rsa:2048", *options]
+        command += ["-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
+        subprocess.run(command, check=True, capture_output=True)
+
+    certificate("ca")
+    extensions = ["subjectAltName=IP:127.0.0.1", "basicConstraints=CA:FALSE"]
+    certificate("server", "-CA=ca.pem", "-CAkey=ca.key", *(f"-addext={e}" for e in extensions))
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("server.pem", "server.key")
+    with servers.answering(world.stub, tls) as url:
+        world.url = url.replace("http", "https")
+        with pytest.raises(GeopublishError, match="AWS_CA_BUNDLE"):
+            world.sync("c")
+        monkeypatch.setenv("AWS_CA_BUNDLE", "ca.pem")
+        world.sync("c")
+    world.assert_live("c")

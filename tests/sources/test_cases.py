@@ -1,0 +1,24 @@
+"""Each folder of cases/ holds files as a vendor ships them, and their right answers."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support import oracle
+
+CASES = sorted((Path(__file__).parent / "cases").iterdir())
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case(run, case):
+    expect = json.loads((case / "expect.json").read_bytes())
+    refusal = "error_mentions" in expect
+    sources = [f"--source={case / name}" for name in expect["sources"]]
+    result = run("build", *sources, status=int(refusal))
+    for words in expect.get("error_mentions", []) + expect.get("warning_mentions", []):
+        assert words in result.stderr
+    assert Path("site").exists() != refusal
+    for address, wanted in expect.get("lookups", {}).items():
+        found = oracle.lookup(Path("site"), address)
+        assert ({name: found.get(name) for name in wanted} if wanted else found) == wanted

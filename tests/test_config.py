@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import pytest
+
+from publisher import config
+from tests.support import samples
+
+
+def test_the_commented_settings_are_the_defaults(run):
+    run("init")
+    assert config.load(Path("site_config.yaml")) == config.Config()
+    assert Path("site_config.yaml").read_text() == (samples.ROOT / "site_config.yaml").read_text()
+
+
+def test_paths_are_relative_to_the_file_and_flags_override_it(run):
+    Path("conf").mkdir()
+    Path("conf/in.csv").write_text("network,country\n10.0.0.0/9,US\n")
+    Path("conf/my.yaml").write_text("\ufeffsources: [in.csv]\r\nsite: out\r\nlayout: keys\r\n")
+    run("build", "--config", "conf/my.yaml", "--layout", "compact")
+    assert Path("conf/out/ip/10.json").exists()
+    assert "US" in run("--config", "conf/my.yaml", "lookup", "10.0.0.1").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("layot: keys", "did you mean layout?"),
+        ("bucket: b", "did you mean sync.bucket?"),
+        ("sync: {buckit: b}", "did you mean sync.bucket?"),
+        ("max_ranges: 255", "at least 256"),
+        ("cache: {browser: soon}", "cache.browser is 'soon'"),
+        ("sync: {max_change: 10}", "0.1 for 10%"),
+        ("sync: {keep_for: 30}", "with its unit"),
+        ("sync: {bucket: 's3://b'}", "without s3://"),
+        ("sync: {prefix: ../x}", "sync.prefix is '../x'"),
+        ("sources: [{format: mmdb}]", "sources[1].path is missing"),
+        ("site: a\nsite: b", "line 2 sets 'site' again"),
+        ("sync:\n\tbucket: b", "line 2 is not valid YAML"),
+        ("- a", "key: value"),
+    ],
+)
+def test_a_bad_setting_is_named(refused, text, told):
+    Path("site_config.yaml").write_text(text)
+    message = refused("build")
+    assert message.startswith("Error: site_config.yaml: ")
+    assert told in message
+
+
+def test_a_named_file_must_exist(refused):
+    assert "nowhere.yaml: No such file" in refused("build", "--config", "nowhere.yaml")
