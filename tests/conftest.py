@@ -6,11 +6,12 @@ import uuid
 from pathlib import Path
 from unittest import mock
 
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
 from publisher.cli import main
-from tests.support import samples, servers
+from tests.support import oracle, samples, servers
 
 
 @pytest.hookimpl(wrapper=True)
@@ -77,6 +78,14 @@ def refused(run):
 @pytest.fixture(scope="session")
 def real_site(tmp_path_factory):
     return samples.build(tmp_path_factory.mktemp("real") / "site")
+
+
+@pytest.fixture(scope="session")
+def real_ends(real_site):
+    """The `ip` at each end of each range of the real tree, and the `expected` country."""
+    ends = oracle.ends(samples.data_files(real_site))
+    rows = [(address, location and location["country"]) for address, location in ends]
+    return pl.DataFrame(rows, {"ip": pl.String, "expected": pl.String}, orient="row")
 
 
 @pytest.fixture(scope="session")

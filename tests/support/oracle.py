@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import socket
 from typing import NamedTuple
 
 BITS = {4: 32, 6: 128}
@@ -97,3 +98,18 @@ def lookup(site, written):
         return content["location"]
     picks = [pick for start, pick in content["ranges"] if ipaddress.ip_address(start) <= address]
     return content["locations"][picks[-1]]
+
+
+def ends(files):
+    """The first and last address of each range of each data file, with the file's answer."""
+    for body in files.values():
+        content = json.loads(body)
+        opening, bits = content["prefix"].split("/")
+        family, width = (socket.AF_INET6, 16) if ":" in opening else (socket.AF_INET, 4)
+        entries = content.get("ranges", [[opening, 0]])
+        locations = content.get("locations", [content.get("location")])
+        starts = [int.from_bytes(socket.inet_pton(family, start)) for start, _ in entries]
+        beyond = [*starts[1:], starts[0] + 2 ** (8 * width - int(bits))]
+        for (start, pick), following in zip(entries, beyond, strict=True):
+            yield start, locations[pick]
+            yield socket.inet_ntop(family, (following - 1).to_bytes(width)), locations[pick]

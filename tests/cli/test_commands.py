@@ -1,0 +1,57 @@
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from publisher import config
+from publisher.cli import main
+from tests.support import samples
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_each_help_has_examples_that_parse(run, name):
+    examples = re.findall(r"(?m)^    geopublish (\S+)([^<>\n]*)", run(name, "--help").stdout)
+    assert examples
+    for command, arguments in examples:
+        main.commands[command].make_context(command, shlex.split(arguments))
+
+
+def test_help_and_lookup_import_nothing_heavy(small_site):
+    for arguments in (["--help"], ["lookup", "--site", small_site.root, "8.8.8.8"]):
+        command = [sys.executable, "-X", "importtime", "-m", "publisher", *arguments]
+        imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        assert "click" in imports
+        assert not re.search(r"\b(polars|numpy|boto3|jinja2|requests|redis|tqdm)\b", imports)
+
+
+def test_init_writes_the_defaults_and_overwrites_nothing(run, refused):
+    run("init")
+    settings = Path("site_config.yaml")
+    assert config.load(settings) == config.Config()
+    assert settings.read_text() == (samples.ROOT / "site_config.yaml").read_text()
+    settings.write_text("layout: compact")
+    assert "left alone" in refused("init")
+    assert "Left site_config.yaml as it was" in run("init", "--workflow").stdout
+    assert settings.read_text() == "layout: compact"
+
+
+def test_the_workflow_passes_actionlint(run, need):
+    run("init", "--workflow")
+    workflow = ".github/workflows/geopublish.yml"
+    linted = subprocess.run([need("actionlint"), workflow], capture_output=True, text=True)
+    assert (linted.returncode, linted.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_progress_bars_are_for_terminals(run, monkeypatch, terminal):
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: terminal)
+    said = run("build", "--source", samples.VECTORS / "ranges.csv").stderr
+    assert ("Writing the tree" in said) == terminal
+    assert "Next: `geopublish serve`" in said
+
+
+def test_wrong_usage_is_status_2(run):
+    assert "not two of them" in run("sync", "--bucket=a", "--redis=b", status=2).stderr
