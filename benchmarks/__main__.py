@@ -1,0 +1,65 @@
+"""python -m benchmarks [NAME...]"""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks import builds, logs, lookups, syncs
+from tests.support import servers
+
+# Each with the programs that it needs, beside GNU time and npm.
+USUAL = {
+    "country": (builds.country, "tar node"),
+    "tenfold": (builds.tenfold, ""),
+    "city": (builds.city, ""),
+    "sync": (syncs.sync, "minio rclone"),
+    "concurrency": (syncs.concurrency, "minio"),
+    "browser": (lookups.browser, "chromium node"),
+    "startup": (lookups.startup, ""),
+    "duckdb": (logs.duckdb, ""),
+    "spark": (logs.spark, "java"),
+    "enrich": (logs.enrich, ""),
+}
+ALL = USUAL | {"keys": (builds.keys, "tar"), "keys-sync": (syncs.keys_sync, "node")}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice([*ALL, "all"]))
+@click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
+@click.option("--work", type=click.Path(exists=True, file_okay=False), help="The disk to work on.")
+def main(names: tuple[str, ...], rounds: int, work: str | None) -> None:
+    """Run geopublish and its peers in turn, and print a Markdown table of median ratios.
+
+    With no name, all run but keys and keys-sync, which need 30 GB of disk.
+    """
+    chosen = list(ALL if "all" in names else names or USUAL)
+    needed = {"time", "npm", *(program for name in chosen for program in ALL[name][1].split())}
+    if missing := sorted(program for program in needed if not shutil.which(program)):
+        raise click.ClickException(
+            f"put {', '.join(missing)} on the PATH, or name fewer benchmarks"
+        )
+    _isolate()
+    click.echo("| Work | Beside | geopublish | The other | Ratio | At most |\n" + "|---" * 6 + "|")
+    # Nothing is deleted between benchmarks: for minutes afterwards, new files are slower to make.
+    with tempfile.TemporaryDirectory(prefix="geopublish-benchmarks-", dir=work) as scratch:
+        for name in chosen:
+            folder = Path(scratch, name).resolve()
+            folder.mkdir()
+            os.chdir(folder)
+            for row in ALL[name][0](folder, rounds):
+                click.echo(f"| {' | '.join(row.cells())} |")
+
+
+def _isolate() -> None:
+    """Dummy keys and a loopback endpoint, and bytecode caches as an installed package has them."""
+    environment = servers.aws_environment(f"http://127.0.0.1:{servers.free_port()}")
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(environment, no_proxy="127.0.0.1")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+main()

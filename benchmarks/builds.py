@@ -1,0 +1,76 @@
+"""Builds, beside the file system's floor and beside other readers of the same data."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.inputs import PEERS, build
+from benchmarks.measure import GIB, Row, Sample, command, in_turn
+
+
+def country(work: Path, rounds: int) -> Iterator[Row]:
+    sources, changed = inputs.country(), inputs.changed(work, 0.01)
+    build(work / "site", sources)
+    command("tar", "cf", work / "tree.tar", "-C", work / "site", "ip")
+    took = in_turn(
+        rounds,
+        {
+            "build": lambda n: build(work / f"site-{n}", sources),
+            "tar": lambda n: _untar(work / "tree.tar", work / f"tar-{n}"),
+            "peer": lambda n: inputs.peer_build(work / f"peer-{n}")[0],
+            "rebuild": lambda n: build(work / f"site-{n}", changed),
+        },
+    )
+    yield Row("Country build", "`tar x`", took["build"], took["tar"], 1.5, 500 << 20)
+    yield Row("Country build", "ip-location-api", took["build"], took["peer"], 0.8)
+    yield Row("Rebuild, 1% of rows changed", "first build", took["rebuild"], took["build"], 0.6)
+
+
+def tenfold(work: Path, rounds: int) -> Iterator[Row]:
+    small, large = inputs.country(), inputs.tenfold(work)
+    took = in_turn(
+        rounds,
+        {
+            1: lambda n: build(work / f"small-{n}", small),
+            10: lambda n: build(work / f"large-{n}", large),
+        },
+    )
+    peaks = {times: [Sample(each.peak / 2**20) for each in took[times]] for times in took}
+    yield Row("Ten times the rows", "country build", took[10], took[1], 11)
+    yield Row("Its memory", "country build", peaks[10], peaks[1], 11, unit="MiB")
+
+
+def city(work: Path, rounds: int) -> Iterator[Row]:
+    sources = inputs.city()
+    took = in_turn(
+        rounds,
+        {
+            "build": lambda n: build(work / f"site-{n}", sources),
+            "peer": lambda n: command(sys.executable, PEERS / "iterate_mmdb.py", *sources),
+        },
+    )
+    yield Row("City build", "iterating with `maxminddb`", took["build"], took["peer"], 0.4, 2 * GIB)
+
+
+def keys(work: Path, rounds: int) -> Iterator[Row]:
+    """Each tree takes 13 GB, so each round's are removed before the next."""
+    site, archive = work / "site", work / "tree.tar"
+
+    def ours(number: int) -> Sample:
+        if number:
+            shutil.rmtree(site)
+            shutil.rmtree(work / "tar")
+        sample = build(site, inputs.country(), "--layout", "keys")
+        if not number:
+            command("tar", "cf", archive, "-C", site, "ip")
+        return sample
+
+    took = in_turn(rounds, {"build": ours, "tar": lambda n: _untar(archive, work / "tar")})
+    yield Row("`keys` build", "`tar x`", took["build"], took["tar"], 1.5, GIB)
+
+
+def _untar(archive: Path, out: Path) -> Sample:
+    out.mkdir()
+    return command("tar", "xf", archive, "-C", out)
