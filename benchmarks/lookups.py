@@ -1,6 +1,5 @@
 """One lookup from cold: in a browser, and at the command line."""
 
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,22 +11,17 @@ from tests.support.browser import chromium, cold_lookups
 
 _OURS = "async (base, address) => (await import(base + '/ip/geoip.js')).lookup(address)"
 _PEER = """async (base, address) => {
-  const script = Object.assign(document.createElement("script"), { src: base + "/local.js" });
+  const script = document.createElement("script");
+  script.src = base + "/iplookup.min.js";  // it asks for its data beside itself
   await new Promise((loaded) => { script.onload = loaded; document.head.append(script); });
   return IpLookup(address);
 }"""
-_BESIDE_THE_SCRIPT = 'document.currentScript.src.replace("local.js","")'
 
 
 def browser(work: Path, rounds: int) -> Iterator[Row]:
     """Counts, not times, so one round will do."""
     inputs.build(work / "site", inputs.country())
     _, built = inputs.peer_build(work / "peer")
-    script, hosts = re.subn(
-        '"https://[^"]*"', _BESIDE_THE_SCRIPT, (built / "iplookup.min.js").read_text()
-    )
-    require(hosts > 0 and "https:" not in script, "the peer's client still names another host")
-    (built / "local.js").write_text(script)
     addresses = inputs.log(500)["ip"].to_list()
     with chromium() as launched:
         ours = list(cold_lookups(launched, work / "site", _OURS, addresses))

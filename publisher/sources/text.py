@@ -101,11 +101,11 @@ def _require_utf8(member: Member, text: str, first_line: int) -> int:
 def _split_plain(
     chunk: str, dialect: Dialect, names: list[str], done: int
 ) -> tuple[pl.DataFrame, int]:
-    lines = pl.Series("text", chunk.removesuffix("\n").split("\n")).to_frame()
+    lines = pl.Series("text", [chunk.removesuffix("\n")]).str.split("\n").explode().to_frame()
     text = pl.col("text")
     cells = text.str.splitn(dialect.delimiter, len(names)).struct.rename_fields(names)
-    rows = lines.with_row_index(LINE, done + 1).filter(~text.str.contains(_NO_ROW))
-    return rows.with_columns(cells).unnest("text"), done + len(lines)
+    rows = lines.lazy().with_row_index(LINE, done + 1).filter(~text.str.contains(_NO_ROW))
+    return rows.with_columns(cells).unnest("text").collect(), done + len(lines)
 
 
 def _split_quoted(

@@ -5,7 +5,7 @@ import os
 import shutil
 import threading
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -16,8 +16,10 @@ from publisher.format import paths
 from publisher.progress import Advance, Reporter
 from publisher.site import BUILDING, Site
 
-_THREADS = 2
-_CHUNK = 1024  # files
+# Threads, and the files that each takes at a time. Making a file keeps a core busy, and more
+# threads only fight over the interpreter. Replacing one mostly waits for the disk.
+_CREATING, _REPLACING = (2, 1024), (8, 64)
+_File = tuple[str, bytes]
 
 
 @contextmanager
@@ -30,11 +32,11 @@ def writing(site: Site, report: Reporter) -> Iterator["Folder"]:
         scratch = site.private / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
-        pool = ThreadPoolExecutor(_THREADS)
+        folder = Folder(site, str(scratch))
         try:
-            yield Folder(site, str(scratch), pool)
+            yield folder
         finally:
-            pool.shutdown(cancel_futures=True)
+            folder.close()
             shutil.rmtree(scratch, ignore_errors=True)
         (site.private / BUILDING).unlink()
 
@@ -52,30 +54,33 @@ def _require_ours(site: Site) -> None:
 
 
 class Folder:
-    def __init__(self, site: Site, scratch: str, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, site: Site, scratch: str) -> None:
         self.written = 0
-        self._site, self._scratch, self._pool = site, scratch, pool
-        self._pending: deque[Future[tuple[int, int]]] = deque()
+        self._site, self._scratch = site, scratch
         # A first tree is written out of sight, which needs one rename instead of one a file.
         self._first = not os.path.lexists(site.public)
         self._root = f"{scratch}/{paths.PUBLIC}" if self._first else str(site.public)
+        self._threads, self._chunk = _CREATING if self._first else _REPLACING
+        self._pool = ThreadPoolExecutor(self._threads)
+        self._pending: deque[Future[int]] = deque()
 
     def add(self, names: Sequence[str], bodies: Sequence[bytes], advance: Advance) -> None:
-        """Start writing data files, while the caller renders the next."""
-        self.wait(advance, leaving=4 * _THREADS)
-        for at in range(0, len(names), _CHUNK):
-            chunk = names[at : at + _CHUNK], bodies[at : at + _CHUNK]
-            self._pending.append(self._pool.submit(self._write, *chunk))
+        """Start writing the data files that differ, while the caller renders the next."""
+        files = self._differing(names, bodies)
+        advance(len(names) - len(files))
+        self.wait(advance, leaving=4 * self._threads)
+        for at in range(0, len(files), self._chunk):
+            self._pending.append(self._pool.submit(self._write, files[at : at + self._chunk]))
 
     def wait(self, advance: Advance, leaving: int = 0) -> None:
         while len(self._pending) > leaving:
-            seen, written = self._pending.popleft().result()
+            written = self._pending.popleft().result()
             self.written += written
-            advance(seen)
+            advance(written)
 
     def finish(self, entry_files: Mapping[str, bytes], wanted: pl.DataFrame) -> int:
         """Once the data is in place: the entry files, then the deletes. Gives their number."""
-        self.written += self._write(list(entry_files), list(entry_files.values()))[1]
+        self.written += self._write(self._differing(entry_files, entry_files.values()))
         if self._first:
             os.rename(self._root, self._site.public)
             return 0
@@ -92,32 +97,45 @@ class Folder:
 
     def keep(self, name: str, body: bytes) -> None:
         """Write a file of the private folder."""
-        self._update(str(self._site.private / name), body)
+        if not _holds(path := str(self._site.private / name), body):
+            self._replace(path, body)
 
-    def _write(self, names: Sequence[str], bodies: Sequence[bytes]) -> tuple[int, int]:
-        write = _create if self._first else self._update
-        files = zip(names, bodies, strict=True)
-        return len(names), sum(write(f"{self._root}/{name}", body) for name, body in files)
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
 
-    def _update(self, path: str, body: bytes) -> bool:
-        try:
-            file = os.open(path, os.O_RDONLY)
-        except FileNotFoundError:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-        else:
-            try:
-                if os.read(file, len(body) + 1) == body:
-                    return False
-            finally:
-                os.close(file)
+    def _differing(self, names: Iterable[str], bodies: Iterable[bytes]) -> list[_File]:
+        files = zip(map(f"{self._root}/".__add__, names), bodies, strict=True)
+        return list(files) if self._first else [file for file in files if not _holds(*file)]
+
+    def _write(self, files: list[_File]) -> int:
+        write = _create if self._first else self._replace
+        for path, body in files:
+            write(path, body)
+        return len(files)
+
+    def _replace(self, path: str, body: bytes) -> None:
         temporary = f"{self._scratch}/{threading.get_ident()}"
         _create(temporary, body)
-        os.replace(temporary, path)
-        return True
+        try:
+            os.replace(temporary, path)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.replace(temporary, path)
 
 
-def _create(path: str, body: bytes) -> bool:
-    # Not open(): it makes three more system calls for each file, and those are the build's cost.
+# Neither of these uses open(), which makes three more system calls a file: the build's main cost.
+def _holds(path: str, body: bytes) -> bool:
+    try:
+        file = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    try:
+        return os.read(file, len(body) + 1) == body
+    finally:
+        os.close(file)
+
+
+def _create(path: str, body: bytes) -> None:
     try:
         file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
     except FileNotFoundError:
@@ -128,4 +146,3 @@ def _create(path: str, body: bytes) -> bool:
             body = body[os.write(file, body) :]
     finally:
         os.close(file)
-    return True
