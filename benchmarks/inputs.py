@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measure import GEOPUBLISH, Sample, command, require
-from publisher.ranges import arrays
+from publisher.ranges import arrays, dotted
 
 PEERS = Path(__file__).parent / "peers"
 PACKAGES = {
@@ -105,5 +105,5 @@ def _rows(path: Path) -> pl.DataFrame:
 
 def _addresses(texts: pl.Series, version: int) -> arrays.Array:
     if version == 4:
-        return arrays.parse_ipv4(texts).to_numpy()
+        return dotted.parse(texts)[0]
     return arrays.parse_ipv6(texts.to_list())[0]

@@ -12,13 +12,16 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from publisher.enrich.job import Job
 from publisher.errors import GeopublishError, shown
 from publisher.export.tables import defused
+from publisher.ranges import dotted
+from publisher.ranges.arrays import Array
 
-_CHUNK = 4 << 20
+_CHUNK = 2 << 20
 _LONGEST_ROW = 16 << 20
 _THREADS = min(os.cpu_count() or 1, 8)
 _BOM = "\xef\xbb\xbf"
@@ -89,11 +92,16 @@ class _Table:
         quoted, whole = '"' in chunk, pl.Series("row", [chunk])
         if quoted:
             rows = whole.str.extract_all(self.row).explode().str.strip_suffix("\n")
-            bare = rows.str.replace_all(f"(?:^|({self._between})){_QUOTED}", "$1")
         else:
-            bare = rows = whole.str.split("\n").explode()[:-1]
+            rows = whole.str.split("\n").explode()[:-1]
         if "\r" in chunk:
             rows = rows.str.strip_suffix("\r")
+        if not quoted and (found := self._scanned(chunk.encode("latin-1"), len(rows))):
+            numbers, parsed = found
+            rest = rows[:0] if parsed.all() else self._addresses(rows.filter(~parsed), quoted)
+            ids = self._job.locator.locate_parsed(numbers, parsed, rest)
+            return self._joined(rows, self._endings.gather(ids))
+        bare = rows.str.replace_all(f"(?:^|({self._between})){_QUOTED}", "$1") if quoted else rows
         lacking = self._width - 1 - bare.str.count_matches(self._delimiter, literal=True).cast(int)
         if (too_long := lacking < 0).any():
             at = too_long.arg_true()[0]
@@ -114,6 +122,17 @@ class _Table:
                 filled.arg_true(), endings
             )
         return self._joined(rows, endings)
+
+    def _scanned(self, chunk: bytes, count: int) -> tuple[Array, Array] | None:
+        """The quick way to the IPv4 addresses, if every row has just the header's columns."""
+        codes = np.frombuffer(chunk, np.uint8)
+        ends = np.flatnonzero((codes == ord("\n")) | (codes == ord(self._delimiter)))
+        last = ends[self._width - 1 :: self._width]
+        if self._width == 1 or len(ends) != count * self._width or (codes[last] != ord("\n")).any():
+            return None
+        starts = np.append(-1, ends[:-1])[self._at :: self._width] + 1
+        ends = ends[self._at :: self._width]
+        return dotted.scan(chunk, starts, ends - (codes[ends - 1] == ord("\r")))
 
     def _addresses(self, rows: pl.Series, quoted: bool) -> pl.Series:
         if quoted:

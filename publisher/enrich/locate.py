@@ -5,14 +5,12 @@ import polars as pl
 
 from publisher.enrich.tally import IPV6, OCTET4, Tally, scrambled
 from publisher.errors import AddressError
-from publisher.keytables.collapse import key_tables
 from publisher.keytables.majority import majority
-from publisher.ranges import address, arrays
+from publisher.ranges import address, arrays, dotted
 from publisher.ranges.address import OCTET
 from publisher.ranges.arrays import Array
-from publisher.ranges.table import RangeTable
+from publisher.ranges.table import Ranges, RangeTable
 
-_IPV4 = rf"^{OCTET}(?:\.{OCTET}){{3}}$"
 _NETWORK = rf"^(?:::[fF]{{4}}:)?({OCTET}(?:\.{OCTET}){{2}})(?:\.(?:[xX]+|\*)?)?$"
 _MIXED = OCTET4  # as the tier of a /24: the address itself decides
 
@@ -23,34 +21,28 @@ class Locator:
     def __init__(self, table: RangeTable) -> None:
         self.tally = Tally()
         self._ipv4, self._ipv6 = table.families[4], table.families[6]
-        # The key tables, spread over one entry for each /24: its id, and below that its tier.
-        levels = key_tables(self._ipv4)
-        starts = np.concatenate([level.addresses(level.prefixes) for level in levels])
-        ids = self._ipv4.ids[np.concatenate([level.first_rows for level in levels])]
-        tiers = np.concatenate([np.full(len(level.counts), level.depth - 1) for level in levels])
-        mixed = np.concatenate([level.counts > 1 for level in levels])
-        ids[mixed], tiers[mixed] = majority(self._ipv4, starts[mixed], 256), _MIXED
-        order = np.argsort(starts, kind="stable")
-        spans = np.diff(starts[order] >> 8, append=1 << 24)
-        self._by_network = np.repeat((ids << 2 | tiers).astype(np.uint32)[order], spans)
+        self._by_network = _spread(self._ipv4)
 
     def locate(self, column: pl.Series) -> Array:
         """Takes text, or IPv4 addresses as integers. A bad address gets the id of no data."""
         if column.dtype.is_integer():
-            numbers = column.cast(pl.UInt32, strict=False)
+            fitting = column.cast(pl.UInt32, strict=False)
+            numbers, parsed = fitting.fill_null(0).to_numpy(), fitting.is_not_null().to_numpy()
         else:
-            column = column.cast(pl.String)
-            numbers = arrays.parse_ipv4(column, _IPV4)
-        ids, parsed = np.zeros(len(column), np.uint32), numbers.is_not_null().to_numpy()
-        ids[parsed] = self._whole(numbers.drop_nulls().to_numpy())
-        if len(rest := np.flatnonzero(~parsed)):
-            ids[rest] = self._rare(
-                column.gather(rest).cast(pl.String).fill_null("").str.strip_chars()
-            )
+            numbers, parsed = dotted.parse(column.cast(pl.String))
+        return self.locate_parsed(numbers, parsed, column.filter(~parsed))
+
+    def locate_parsed(self, numbers: Array, parsed: Array, rest: pl.Series) -> Array:
+        """`numbers` holds IPv4 addresses where `parsed` is set, and `rest` the other cells."""
+        if not len(rest):
+            return self._whole(numbers)
+        ids = np.zeros(len(numbers), np.uint32)
+        ids[parsed] = self._whole(numbers[parsed])
+        ids[~parsed] = self._rare(rest.cast(pl.String).fill_null("").str.strip_chars())
         return ids
 
     def _whole(self, addresses: Array) -> Array:
-        entries = self._by_network[addresses >> 8]
+        entries = self._by_network.take(addresses >> 8)
         ids, tiers = entries >> 2, (entries & 3).astype(np.uint8)
         mixed = np.flatnonzero(tiers == _MIXED)
         exact = self._ipv4.ids_at(addresses[mixed])
@@ -70,8 +62,8 @@ class Locator:
         ids[colons[valid]], left[colons[valid]] = self._sixes(packed[valid]), False
 
         rows = np.flatnonzero(left)
-        networks = arrays.parse_ipv4(texts.gather(rows).str.extract(_NETWORK) + ".0", _IPV4)
-        rows, firsts = rows[networks.is_not_null().to_numpy()], networks.drop_nulls().to_numpy()
+        networks, valid = dotted.parse(texts.gather(rows).str.extract(_NETWORK) + ".0")
+        rows, firsts = rows[valid], networks[valid]
         entries = self._by_network[firsts >> 8]
         ids[rows], left[rows] = entries >> 2, False
         self.tally.add(firsts + np.uint64(1 << 32), np.minimum(entries & 3, _MIXED - 1))
@@ -95,3 +87,15 @@ class Locator:
         high, low = arrays.halves(addresses)
         self.tally.add(scrambled(high + np.uint64(1)) ^ low, np.full(len(high), IPV6))
         return self._ipv6.ids_at(addresses)
+
+
+def _spread(ipv4: Ranges) -> Array:
+    """The key tables, with one entry for each /24: its id, and in the last two bits its tier."""
+    spans = np.diff((ipv4.starts.astype(np.int64) + 255) >> 8, append=1 << 24)
+    entries = np.repeat(ipv4.ids << 2, spans)
+    for bits in (24, 16, 8):  # each prefix that a range starts inside is one tier further down
+        inside = ipv4.starts[ipv4.starts & (1 << bits) - 1 != 0] >> bits
+        split = inside[arrays.changes(inside)]
+        entries.reshape(1 << 32 - bits, -1)[split] += 1
+    entries[split] = majority(ipv4, split << 8, 256) << 2 | _MIXED
+    return entries

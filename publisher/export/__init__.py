@@ -1,1 +1,1 @@
-"""A release for the warehouse: key tables, the SQL that joins them, and enriched logs."""
+"""A release for the warehouse: the key tables, and the SQL that joins them."""

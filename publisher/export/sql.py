@@ -23,6 +23,7 @@ class Dialect(NamedTuple):
     quote: str = '"'
     backslashes: bool = False  # whether they escape, within a string
     remote: str | None = None  # an example location, if the engine cannot read local files
+    shuffles: bool = False  # whether a join may send all rows with a null key to one worker
 
 
 _SPLIT_PART, _TRY_CAST = "split_part({text}, '.', {n})", "TRY_CAST({text} AS BIGINT)"
@@ -33,6 +34,7 @@ _TRINO = Dialect(
     _TRY_CAST,
     formats=("parquet",),
     remote="s3://YOUR-BUCKET/geopublish",
+    shuffles=True,
 )
 DIALECTS = {
     "duckdb": Dialect(_STANDARD_TYPES, "regexp_matches({text}, {pattern})", _SPLIT_PART, _TRY_CAST),
@@ -68,6 +70,7 @@ DIALECTS = {
         quote="`",
         backslashes=True,
         remote="gs://YOUR-BUCKET/geopublish",
+        shuffles=True,
     ),
 }
 _NETWORK = rf"^(::[fF][fF][fF][fF]:)?{OCTET}[.]{OCTET}[.]{OCTET}".replace("?:2", "2")
@@ -146,6 +149,7 @@ def join(name: str, fields: Mapping[str, list[int]], log: Log) -> str:
         table=".".join(map(quoted, log.table.split("."))),
         address=address,
         integer=log.integer,
+        shuffles=dialect.shuffles,
         has_network=matches(f"{_NETWORK}([.]({_HOST}|[xX]+|[*])?)?$"),
         has_host=matches(f"{_NETWORK}[.]{_HOST}$"),
         octet=octet,

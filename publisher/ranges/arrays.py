@@ -80,15 +80,6 @@ def changes(values: Array) -> Array:
     return marks
 
 
-def parse_ipv4(texts: pl.Series, shape: str = r"^[0-9]{1,3}(?:\.[0-9]{1,3}){3}$") -> pl.Series:
-    """Dotted decimal as UInt32, null where malformed. By default, octets may be zero-padded."""
-    text = pl.col("text")
-    shaped = pl.when(text.str.contains(shape)).then(text)
-    a, b, c, d = (pl.nth(at).cast(pl.UInt8, strict=False).cast(pl.UInt32) for at in range(4))
-    octets = texts.to_frame("text").lazy().select(shaped.str.split_exact(".", 3)).unnest("text")
-    return octets.select(((a * 256 + b) * 256 + c) * 256 + d).collect().to_series()
-
-
 def parse_ipv6(texts: list[str]) -> tuple[Array, Array]:
     """The addresses, and which of them were well formed."""
     pack = partial(inet_pton, AF_INET6)

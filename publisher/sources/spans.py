@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from publisher.errors import shown
-from publisher.ranges import arrays
+from publisher.ranges import arrays, dotted
 from publisher.ranges.arrays import MAX_IPV4, ONES, Array
 
 MALFORMED, INTEGER = 0, 1  # how an address was written, beside the versions 4 and 6
 RANGE_COLUMNS = ("start", "end", "network", "size")
 # A spreadsheet keeps 15 digits of a number, and fills up with zeros.
 _ROUNDED = "[0-9]{15}0{10,}"
+_ZERO_PADDED = r"\b(?:00([0-9])|0([0-9]{1,2}))\b"  # an octet, as in 010.001.000.000
 
 
 class BadRow(Exception):
@@ -58,12 +59,14 @@ def _addresses(cells: pl.Series, integers: bool = True) -> Numbers:
         addresses, valid = arrays.parse_ipv6(texts.filter(colons).to_list())
         fill(colons.to_numpy(), valid, 6, *arrays.halves(addresses))
     if not colons.all():
-        dotted = arrays.parse_ipv4(texts.filter(~colons))
-        valid = dotted.is_not_null().to_numpy()
-        fill(~colons.to_numpy(), valid, 4, 0, dotted.fill_null(0).to_numpy())
+        addresses, valid = dotted.parse(texts.filter(~colons))
+        fill(~colons.to_numpy(), valid, 4, 0, addresses)
     if integers and (rest := found.kinds == MALFORMED).any():
         valid, high, low = _integers(texts.filter(rest))
         fill(rest, valid, INTEGER, high, low)
+    if (rest := found.kinds == MALFORMED).any():
+        addresses, valid = dotted.parse(texts.filter(rest).str.replace_all(_ZERO_PADDED, "$1$2"))
+        fill(rest, valid, 4, 0, addresses)
     _refuse(found.kinds == MALFORMED, lambda row: _malformed(texts[row]))
     return found
 
