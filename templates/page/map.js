@@ -42,7 +42,8 @@ const expand = (runs) => {
   return values;
 };
 
-// `views` has, for each of the radio buttons, a function from a cell to its [colour, label].
+// `views` has, for each of the radio buttons, a function from a cell to its [colour, label, rank].
+// The legend goes by rank, where there is one, and then by area.
 function hilbertMap({ views, describe, pick }) {
   const canvas = byId("map"), context = canvas.getContext("2d");
   const picture = Object.assign(element("canvas"), { width: SIDE, height: SIDE });
@@ -53,13 +54,13 @@ function hilbertMap({ views, describe, pick }) {
     const view = views[document.querySelector("[name=view]:checked").value];
     const brush = picture.getContext("2d"), seen = new Map(), nothing = themed("--void");
     spotOf.forEach((spot, cell) => {
-      const [colour, label] = view(cell);
+      const [colour, label, rank = 0] = view(cell);
       brush.fillStyle = colour ?? nothing;
       brush.fillRect(spot % SIDE, spot >> 8, 1, 1);
-      if (!seen.has(label)) seen.set(label, { colour: colour ?? nothing, label, cells: 0 });
+      if (!seen.has(label)) seen.set(label, { colour: colour ?? nothing, label, rank, cells: 0 });
       seen.get(label).cells++;
     });
-    const common = [...seen.values()].sort((a, b) => b.cells - a.cells).slice(0, 10);
+    const common = [...seen.values()].sort((a, b) => a.rank - b.rank || b.cells - a.cells).slice(0, 10);
     byId("legend").replaceChildren(...common.map(({ colour, label }) => {
       const swatch = element("i");
       swatch.style.background = colour;

@@ -38,17 +38,19 @@ def test_the_vectors_in_parquet_keep_their_order_and_types(enrich):
     assert enrich.summary["bad"] == len(bad) + 1
 
 
+@pytest.mark.parametrize("plain", [False, True])  # rows with no quotes take a quicker way
 @pytest.mark.parametrize("seed", range(12))
-def test_csv_against_the_csv_module(enrich, monkeypatch, seed):
+def test_csv_against_the_csv_module(enrich, monkeypatch, seed, plain):
     monkeypatch.setattr("publisher.enrich.delimited._CHUNK", 100)
     rng = random.Random(seed)
     cells = ["", "007", "NA", "a,b", "a;b", 'say "hi"', "two\nlines", "é", " x ", "=1", "\t"]
+    cells = ["", "007", "é", "8.8.8.8"] if plain else cells
     at, drop = rng.randrange(3), seed % 2
     style = {"delimiter": rng.choice(",;\t"), "lineterminator": rng.choice(["\n", "\r\n"])}
     rows = [["a", "b"], *([rng.choice(cells), rng.choice(cells)] for _ in range(60))]
     addresses = ["ip", *rng.choices(list(ANSWERS), k=60)]
     whole = [[*row[:at], address, *row[at:]] for row, address in zip(rows, addresses, strict=True)]
-    quoting = rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+    quoting = csv.QUOTE_MINIMAL if plain else rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
     csv.writer(text := io.StringIO(), quoting=quoting, **style).writerows(whole)
 
     out = enrich(text.getvalue().encode(), "--fields=country", *["--drop-address"] * drop)
