@@ -19,6 +19,7 @@ class Dialect(NamedTuple):
     matches: str  # a test of {text} against {pattern}
     part: str  # part {n} of {text}, from 1, between dots; {i} counts from 0
     integer: str  # {text} as a 64-bit integer
+    floor: str = "{number} - MOD({number}, {size})"  # {size} is a power of two
     formats: tuple[str, ...] = ("parquet", "csv")  # the default first
     quote: str = '"'
     backslashes: bool = False  # whether they escape, within a string
@@ -37,7 +38,13 @@ _TRINO = Dialect(
     shuffles=True,
 )
 DIALECTS = {
-    "duckdb": Dialect(_STANDARD_TYPES, "regexp_matches({text}, {pattern})", _SPLIT_PART, _TRY_CAST),
+    "duckdb": Dialect(
+        _STANDARD_TYPES,
+        "regexp_matches({text}, {pattern})",
+        _SPLIT_PART,
+        _TRY_CAST,
+        floor="(TRY_CAST({number} AS BIGINT) & -{size})",  # dividing takes a tenth of the join
+    ),
     "spark": Dialect(
         "INT,BIGINT,DOUBLE,BOOLEAN,STRING",
         "{text} RLIKE {pattern}",
@@ -153,5 +160,6 @@ def join(name: str, fields: Mapping[str, list[int]], log: Log) -> str:
         has_network=matches(f"{_NETWORK}([.]({_HOST}|[xX]+|[*])?)?$"),
         has_host=matches(f"{_NETWORK}[.]{_HOST}$"),
         octet=octet,
+        floor=lambda number, size: dialect.floor.format(number=number, size=size),
         fields={quoted(field): ids for field, ids in fields.items()},
     )

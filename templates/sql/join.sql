@@ -15,8 +15,8 @@ FROM (
   SELECT
     logs.*,
 {% if integer %}
-    CASE WHEN {{ address }} >= 0 THEN {{ address }} - MOD({{ address }}, 256) END AS geo_network,
-    MOD({{ address }}, 256) AS geo_host
+    CASE WHEN {{ address }} >= 0 THEN {{ floor(address, 256) }} END AS geo_network,
+    {{ address }} - ({{ floor(address, 256) }}) AS geo_host
 {% else %}
     CASE WHEN {{ has_network }}
       THEN {{ octet(1) }} * 16777216
@@ -29,15 +29,15 @@ FROM (
 {% endif %}
   FROM {{ table }} AS logs
 ) AS numbered
-LEFT JOIN geo_octet2 AS o2 ON o2.ipnum = geo_network - MOD(geo_network, 65536)
+LEFT JOIN geo_octet2 AS o2 ON o2.ipnum = {{ floor("geo_network", 65536) }}
 {% if shuffles %}
 LEFT JOIN geo_octet3 AS o3 ON o3.ipnum = geo_network
 LEFT JOIN geo_octet4 AS o4 ON o4.ipnum = geo_network + geo_host
 {% else %}
 -- The two large tables are searched only for the rows that can be in them.
-LEFT JOIN geo_octet3 AS o3 ON o3.ipnum = CASE WHEN o2.ipnum IS NULL THEN geo_network END
+LEFT JOIN geo_octet3 AS o3 ON o3.ipnum = CASE WHEN o2.location_id IS NULL THEN geo_network END
 LEFT JOIN geo_octet4 AS o4 ON o4.ipnum = CASE WHEN NOT o3.exact THEN geo_network + geo_host END
 {% endif %}
-LEFT JOIN geo_octet1 AS o1 ON o1.ipnum = geo_network - MOD(geo_network, 16777216)
+LEFT JOIN geo_octet1 AS o1 ON o1.ipnum = {{ floor("geo_network", 16777216) }}
 LEFT JOIN geo_locations AS places
   ON places.location_id = COALESCE(o4.location_id, o3.location_id, o2.location_id, o1.location_id){{ "\nSETTINGS join_use_nulls = 1" if dialect == "clickhouse" }};
