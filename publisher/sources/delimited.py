@@ -46,6 +46,7 @@ def _require_width(member: Member, shape: Shape, batch: pl.DataFrame) -> None:
 
 def _delegations(batch: pl.DataFrame) -> pl.DataFrame:
     """A registry's file also has a version line, summaries and AS numbers."""
+    batch = batch.with_columns(pl.col("type", "date", "status").str.strip_chars())
     version_line = pl.col("type").str.contains("^[0-9]+$")
     ranges = batch.filter(~version_line, pl.col("type") != "asn", pl.col("date") != "summary")
     unassigned = pl.col("status").is_in(["available", "reserved"])

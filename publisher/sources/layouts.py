@@ -15,9 +15,10 @@ NETWORK = rf"({TEXT_ADDRESS})(\s*/.*)?"
 COUNTRY = r"[a-z]{2,3}|[ao][0-9]|-|\?\?|none|unknown"
 MAYBE_COUNTRY = f"{COUNTRY}|"
 CONTINENT = "af|an|as|eu|na|oc|sa|zz"
-DEGREES = r"-?[0-9]{1,3}([.,][0-9]+)?"
+DEGREES = r"-?[0-9]{1,3}([.,][0-9]+)?(e[+-]?[0-9]+)?"
 ASN = "(as)?[0-9]+"
 ANY = ".*"
+FORMULA_ERROR = r"#(N/A|NV|[A-Z/0]+[!?])"  # such as #REF!, which is no comment and no name
 
 
 class Positional(NamedTuple):

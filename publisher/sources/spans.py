@@ -46,7 +46,8 @@ def _refuse(bad: Array, problem: Callable[[int], str]) -> None:
         raise BadRow(row, problem(row))
 
 
-def _addresses(cells: pl.Series, integers: bool = True) -> Numbers:
+def _addresses(cells: pl.Series, networks: pl.Series | None = None) -> Numbers:
+    """Addresses that were cut out of `networks` cannot be integers."""
     texts = cells.str.strip_chars()
     count = len(texts)
     found = Numbers(np.zeros(count, np.uint8), *np.zeros((2, count), np.uint64))
@@ -61,13 +62,14 @@ def _addresses(cells: pl.Series, integers: bool = True) -> Numbers:
     if not colons.all():
         addresses, valid = dotted.parse(texts.filter(~colons))
         fill(~colons.to_numpy(), valid, 4, 0, addresses)
-    if integers and (rest := found.kinds == MALFORMED).any():
+    if networks is None and (rest := found.kinds == MALFORMED).any():
         valid, high, low = _integers(texts.filter(rest))
         fill(rest, valid, INTEGER, high, low)
     if (rest := found.kinds == MALFORMED).any():
         addresses, valid = dotted.parse(texts.filter(rest).str.replace_all(_ZERO_PADDED, "$1$2"))
         fill(rest, valid, 4, 0, addresses)
-    _refuse(found.kinds == MALFORMED, lambda row: _malformed(texts[row]))
+    written = cells if networks is None else networks
+    _refuse(found.kinds == MALFORMED, lambda row: _malformed(written[row].strip()))
     return found
 
 
@@ -135,8 +137,8 @@ def _networks(cells: pl.Series) -> tuple[Numbers, Numbers]:
     if dashed.any():
         before, after = cells.str.splitn("-", 2).struct.unnest()
         start, end = before.zip_with(dashed, start), after.zip_with(dashed, start)
-    first = _addresses(start, integers=False)
-    last = _addresses(end, integers=False) if dashed.any() else first
+    first = _addresses(start, cells)
+    last = _addresses(end, cells) if dashed.any() else first
     _checked(first, last, start, end)
     bits = np.where(first.kinds == 4, 32, 128)
     given = np.where(length.is_null().to_numpy(), bits, _whole_numbers(length))

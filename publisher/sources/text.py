@@ -13,10 +13,13 @@ from publisher.progress import Advance
 from publisher.sources import limits
 from publisher.sources.archive import Member
 from publisher.sources.collect import LINE
+from publisher.sources.layouts import FORMULA_ERROR
 
 REST = "#rest"  # whatever follows the last expected column
 _CHUNK = 4 << 20
-_NO_ROW = r'^[\s"]*#|^[\s,;|"]*$'  # a comment, or nothing but separators
+_NO_ROW = r'^[\s"]*#|^[\s,;|"]*$|^sep=.\s*$'  # a comment, separators alone, or Excel's hint
+_BROKEN_ROW = rf'^[\s"]*{FORMULA_ERROR}[ "]*[,;\t|]'
+_COMMENT = re.compile(rf'(?!{FORMULA_ERROR}[ "]*([,;\t|]|$))#.*', re.MULTILINE)
 _SWALLOWED_ROW = re.compile(r'\n"?(?:[0-9.]{7,}|[0-9a-f]*:[0-9a-f:]+)(?:/[0-9]+)?"?[,;\t|]')
 
 
@@ -27,7 +30,7 @@ class Dialect(NamedTuple):
 
     def split(self, line: str) -> list[str]:
         if self.comments:
-            line = line.partition("#")[0]
+            line = _COMMENT.sub("", line)
         if self.quoted:
             cells = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True), [])
         else:
@@ -60,8 +63,8 @@ def batches(
         while chunk := stream.read(_CHUNK):
             chunk += _read_line(member, stream, done + chunk.count("\n") + 1)
             advance(_require_utf8(member, chunk, done + 1))
-            if dialect.comments:
-                chunk = re.sub("#.*", "", chunk)
+            if dialect.comments and "#" in chunk:
+                chunk = _COMMENT.sub("", chunk)
             if dialect.quoted and '"' in chunk:
                 batch, done = _split_quoted(member, chunk, stream, dialect, names, done)
             else:
@@ -98,13 +101,17 @@ def _require_utf8(member: Member, text: str, first_line: int) -> int:
         ) from None
 
 
+def _is_row(line: pl.Expr) -> pl.Expr:
+    return ~line.str.contains(_NO_ROW) | line.str.contains(_BROKEN_ROW)
+
+
 def _split_plain(
     chunk: str, dialect: Dialect, names: list[str], done: int
 ) -> tuple[pl.DataFrame, int]:
     lines = pl.Series("text", [chunk.removesuffix("\n")]).str.split("\n").explode().to_frame()
     text = pl.col("text")
     cells = text.str.splitn(dialect.delimiter, len(names)).struct.rename_fields(names)
-    rows = lines.lazy().with_row_index(LINE, done + 1).filter(~text.str.contains(_NO_ROW))
+    rows = lines.lazy().with_row_index(LINE, done + 1).filter(_is_row(text))
     return rows.with_columns(cells).unnest("text").collect(), done + len(lines)
 
 
@@ -113,16 +120,16 @@ def _split_quoted(
 ) -> tuple[pl.DataFrame, int]:
     """The last row may run on past the chunk, and is then finished from the stream."""
     lines = io.StringIO(chunk).readlines()
-    holds_no_row = pl.Series(lines).str.contains(_NO_ROW).to_list()
+    are_rows = pl.select(_is_row(pl.lit(pl.Series(lines)))).to_series().to_list()
     width, number = len(names) - 1, done
     rows, numbers = [], []
     start = 0  # the line where the row being read began; 0 between rows
 
     def feed() -> Iterator[str]:
         nonlocal number, start
-        for line, skippable in zip(lines, holds_no_row, strict=True):
+        for line, is_row in zip(lines, are_rows, strict=True):
             number += 1
-            if start or not skippable:
+            if start or is_row:
                 start = start or number
                 yield line
         while start and (line := stream.readline()):

@@ -8,6 +8,7 @@ from functools import partial
 from publisher.errors import shown
 from publisher.ranges import location
 from publisher.ranges.location import PLACE_FIELDS, Location
+from publisher.sources.layouts import FORMULA_ERROR
 
 _BLANKS = {"", "-", "??"}
 # None is a town in Piedmont, so these words mean no data only where the country is one of them.
@@ -27,6 +28,11 @@ def to_location(cells: Mapping[str, str], typed: bool = False) -> str:
     placeless = False
     for name, cell in cells.items():
         text = _tidy(cell) if typed else cell.strip()
+        if text.startswith("#") and re.fullmatch(FORMULA_ERROR, text):
+            raise BadValue(
+                f"the {name} {shown(text)} is a spreadsheet's error; mend its formula, or empty "
+                "the cell"
+            )
         if name == "country":
             placeless = text in _BLANKS or text.lower() in _UNKNOWNS
         if text not in _BLANKS:

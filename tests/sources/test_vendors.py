@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -157,3 +158,19 @@ def test_the_bundled_data_can_be_refreshed(read, saved, monkeypatch, tmp_path):
     table = read()
     assert table["1.0.0.1"] == {"country": "FJ"}
     assert "from 2027-01-01" in table.said[0]
+
+
+@pytest.mark.parametrize(
+    ("case", "old", "new"),
+    [
+        ("dbip-city-lite/dbip-city-lite-2026-01.csv", r",(\d)(\d)\.(\d+),", r",\1.\2\3E+01,"),
+        ("dbip-city-lite/dbip-city-lite-2026-01.csv", r"(?m),([-0-9.]+)$", r",\1E+00"),
+        ("dbip-city-lite/dbip-city-lite-2026-01.csv", r"\A", "sep=,\n"),
+        ("rir-delegated-extended/delegated-apnic-extended-latest", "\n", "  \n"),
+    ],
+)
+def test_a_vendors_file_that_was_saved_again(read, saved, case, old, new):
+    clean = (Path(__file__).parent / "cases" / case).read_text()
+    untidy, changes = re.subn(old, new, clean)
+    assert changes
+    assert read(saved(untidy)).ranges() == read(saved(clean)).ranges()
