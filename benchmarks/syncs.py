@@ -56,9 +56,13 @@ def keys_sync(work: Path, rounds: int) -> Iterator[Row]:
     inputs.build(site, inputs.country(), "--layout", "keys")
     sink = ["node", "--max-old-space-size=4096", _SERVERS / "sink.mjs", port]
     with servers.running(sink, port) as url:
-        first, idle = _ours(site, url, "sink"), _ours(site, url, "sink")
-    yield Row("First `keys` sync", "the second", [first], [idle], most_memory=1.5 * GIB)
-    yield Row("Second `keys` sync", "the first", [idle], [first], most_memory=1.5 * GIB)
+        took = {name: _ours(site, url, "sink") for name in ("first", "with nothing to do")}
+        inputs.build(site, inputs.changed(work, 0.01), "--layout", "keys")
+        took["1% of rows changed"] = _ours(site, url, "sink")
+    limit = [Sample(1.5 * GIB / 2**20)]
+    for name, sample in took.items():
+        peak = [Sample(sample.peak / 2**20)]
+        yield Row(f"`keys` sync's memory, {name}", "the limit", peak, limit, 1, unit="MiB")
 
 
 def _site(work: Path) -> Path:
