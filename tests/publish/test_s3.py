@@ -2,8 +2,10 @@
 
 import json
 import random
+import shlex
 import ssl
 import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -96,7 +98,8 @@ def test_uploads_use_the_region_and_renewed_credentials(wired, monkeypatch):
         Path("new.json").write_text(json.dumps({"Version": 1, "Expiration": expiry, **keys}))
         Path("new.json").replace("keys.json")
 
-    Path("config").write_text("[default]\nregion=eu-west-3\ncredential_process=cat keys.json\n")
+    process = shlex.join([sys.executable, "-Sc", "print(open('keys.json').read())"])
+    Path("config").write_text(f"[default]\nregion=eu-west-3\ncredential_process={process}\n")
     for name in [*servers.KEYS, "AWS_DEFAULT_REGION"]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_CONFIG_FILE", "config")
