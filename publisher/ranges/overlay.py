@@ -34,6 +34,11 @@ def overlay(earlier: RangeTable, later: RangeTable) -> tuple[RangeTable, dict[in
     families = {}
     for version in VERSIONS:
         base = earlier.families[version]
+        if not (base.located() and later.families[version].located()):  # as with a file a family
+            families[version] = _renumbered(
+                earlier if base.located() else later, version, numbering
+            )
+            continue
         starts, under, over = aligned(base, later.families[version])
         count = len(later.locations)
         pairs, pair_of = np.unique(under.astype(np.int64) * count + over, return_inverse=True)
@@ -53,3 +58,10 @@ def overlay(earlier: RangeTable, later: RangeTable) -> tuple[RangeTable, dict[in
                 share=float(size[replaced].sum() / size[under != 0].sum()),
             )
     return RangeTable(families, numbering.locations()), overridden
+
+
+def _renumbered(table: RangeTable, version: int, numbering: location.Numbering) -> Ranges:
+    ranges, new_ids = table.families[version], np.zeros(len(table.locations), np.uint32)
+    used = np.flatnonzero(np.bincount(ranges.ids))
+    new_ids[used] = [numbering.id_of(table.locations[each]) for each in used.tolist()]
+    return Ranges(ranges.starts, new_ids[ranges.ids])

@@ -1,14 +1,15 @@
 """The range table: sorted, disjoint ranges that cover the whole address space."""
 
-from collections.abc import Callable, Collection, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from publisher.ranges import arrays, location
 from publisher.ranges.arrays import Array
-from publisher.ranges.location import Location
 
 VERSIONS = (4, 6)
 
@@ -77,8 +78,8 @@ class RangeTable:
     @cached_property
     def fields(self) -> list[str]:
         names: set[str] = set()
-        for text in self.locations:
-            names.update(location.decode(text))
+        for at in range(1, len(self.locations), 500):  # one call to the parser reads many
+            names.update(*json.loads(f"[{','.join(self.locations[at : at + 500])}]"))
         return location.in_order(names)
 
     def located(self) -> int:
@@ -96,16 +97,21 @@ class RangeTable:
 
     def only(self, fields: Collection[str]) -> "RangeTable":
         """Keep these fields, and join the neighbours that then are equal."""
-        return self._mapped(lambda found: {name: found[name] for name in found if name in fields})
+        kept = (
+            {name: found[name] for name in found if name in fields}
+            for found in map(location.decode, self.locations)
+        )
+        return self._replaced(map(location.encode, kept))
 
     def countries(self) -> "RangeTable":
         """Countries alone. Space with data but no country keeps the country "", and so counts."""
-        return self._mapped(lambda found: found and {"country": found.get("country", "")})
+        texts = pl.Series(self.locations[1:], dtype=pl.String)
+        codes = texts.str.extract(r'^\{"country":"(\w*)"').fill_null("")  # the first of all fields
+        return self._replaced([location.NO_DATA, *('{"country":"' + codes + '"}').to_list()])
 
-    def _mapped(self, change: Callable[[Location], Location]) -> "RangeTable":
+    def _replaced(self, locations: Iterable[str]) -> "RangeTable":
         numbering = location.Numbering()
-        changed = (location.encode(change(location.decode(text))) for text in self.locations)
-        new_ids = np.fromiter(map(numbering.id_of, changed), np.uint32)
+        new_ids = np.fromiter(map(numbering.id_of, locations), np.uint32)
         return self._relabelled(new_ids, numbering.locations())
 
     def _relabelled(self, new_ids: Array, locations: list[str]) -> "RangeTable":

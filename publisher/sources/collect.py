@@ -12,8 +12,8 @@ from publisher.ranges.location import Numbering
 from publisher.ranges.resolve import Rows, resolve
 from publisher.ranges.table import VERSIONS, Ranges, RangeTable
 from publisher.sources import limits
+from publisher.sources.bulk import to_locations
 from publisher.sources.spans import INTEGER, RANGE_COLUMNS, BadRow, Numbers, read_spans
-from publisher.sources.values import BadValue, to_location
 
 LINE = "#line"  # a batch's column of line numbers; no field can have this name
 _MAPPED_FIRST = np.uint64(0xFFFF << 32)
@@ -64,16 +64,16 @@ class Collector:
         cells = batch.drop(LINE, *RANGE_COLUMNS, strict=False)
         keys = cells.select(pl.concat_str(pl.all(), separator="\0\n")).to_series()
         first_rows = keys.arg_unique()
-        distinct, ids = keys.gather(first_rows), []
-        for row, key in zip(first_rows.to_list(), distinct.to_list(), strict=True):
-            if key not in self._known:
-                try:
-                    text = to_location(cells.row(row, named=True), self._typed)
-                except BadValue as bad:
-                    raise BadRow(row, str(bad)) from None
-                self._known[key] = self._numbering.id_of(text)
-            ids.append(self._known[key])
-        return keys.replace_strict(distinct, pl.Series(ids, dtype=pl.UInt32)).to_numpy()
+        distinct = keys.gather(first_rows)
+        unseen = pl.Series([key not in self._known for key in distinct], dtype=pl.Boolean)
+        if len(rows := first_rows.filter(unseen)):
+            try:
+                texts = to_locations(cells[rows], self._typed)
+            except BadRow as bad:
+                raise BadRow(rows[bad.row], str(bad)) from None
+            self._known.update(zip(keys[rows], map(self._numbering.id_of, texts), strict=True))
+        ids = pl.Series([self._known[key] for key in distinct], dtype=pl.UInt32)
+        return keys.replace_strict(distinct, ids).to_numpy()
 
     def _add(self, first: Numbers, last: Numbers, ids: Array, lines: Array) -> None:
         def keep(kind: int, picks: Array, first_low: Array, last_low: Array) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import maxminddb
 import numpy as np
+import polars as pl
 
 from publisher.config import Source
 from publisher.errors import GeopublishError
@@ -15,11 +16,13 @@ from publisher.ranges.location import Numbering
 from publisher.ranges.table import VERSIONS, Ranges, RangeTable
 from publisher.sources import limits
 from publisher.sources.archive import Member
+from publisher.sources.bulk import to_locations
 from publisher.sources.layouts import MMDB_PATHS
-from publisher.sources.values import BadValue, to_location
+from publisher.sources.spans import BadRow
 
 METADATA_MARK = b"\xab\xcd\xefMaxMind.com"
 METADATA_WINDOW = 128 << 10  # the mark lies within this many bytes of the end
+_BATCH = 1 << 14  # records
 _Paths = Mapping[str, list[list[str]]]
 
 
@@ -146,35 +149,44 @@ class _Decoder:
         sample_ids = np.zeros(len(samples), np.uint32)
         texts = arrays.to_text(starts[samples[has_data]])
         with report.task(f"Reading {self.member.name}", len(texts), "records") as advance:
-            found = []
-            for text in texts:
-                found.append(self._id(text))
-                advance(1)
+            found: list[int] = []
+            for at in range(0, len(texts), _BATCH):
+                batch = texts[at : at + _BATCH]
+                found += map(self.numbering.id_of, self._locations(batch))
+                advance(len(batch))
         sample_ids[has_data] = found
         ids = np.empty(len(records), np.uint32)
         ids[order] = sample_ids[np.cumsum(first_of_kind, dtype=np.uint32) - 1]
         return ids
 
-    def _id(self, text: str) -> int:
-        record: Any = self.reader.get(self.lead + text)
+    def _locations(self, addresses: pl.Series) -> list[str]:
+        found = map(self.reader.get, (self.lead + addresses).to_list())
+        records = [record if isinstance(record, dict) else {} for record in found]
+        keys = set().union(*records)
         cells = {}
-        for field, options in self.paths.items() if isinstance(record, dict) else ():
+        for field, options in self.paths.items():
+            cells[field] = pl.repeat(None, len(records), dtype=pl.String, eager=True)
             for path in options:
-                if path[0] in record and (value := _follow(record, path)) is not None:
-                    cells[field] = str(value)
-                    break
+                if path[0] in keys:
+                    cells[field] = cells[field].fill_null(_follow(records, path))
         try:
-            return self.numbering.id_of(to_location(cells))
-        except BadValue as bad:
-            raise GeopublishError(f"{self.member.name}, the record of {text}: {bad}") from None
+            return to_locations(pl.DataFrame(cells))
+        except BadRow as bad:
+            place = f"{self.member.name}, the record of {addresses[bad.row]}"
+            raise GeopublishError(f"{place}: {bad}") from None
 
 
-def _follow(value: Any, path: list[str]) -> object:
+def _follow(values: list[Any], path: list[str]) -> pl.Series:
+    """The text at this path in each, or null."""
     for key in path:
-        if isinstance(value, dict):
-            value = value.get(key)
-        elif isinstance(value, list) and key.isdigit() and int(key) < len(value):
-            value = value[int(key)]
-        else:
-            return None
-    return None if isinstance(value, dict | list) else value
+        values = [each.get(key) if type(each) is dict else _item(each, key) for each in values]
+    nothing = {type(None), dict, list}
+    return pl.Series(
+        [None if type(each) in nothing else str(each) for each in values], dtype=pl.String
+    )
+
+
+def _item(value: object, key: str) -> object:
+    if isinstance(value, list) and key.isdigit() and int(key) < len(value):
+        return value[int(key)]
+    return None

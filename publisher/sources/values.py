@@ -10,7 +10,8 @@ from publisher.ranges import location
 from publisher.ranges.location import PLACE_FIELDS, Location
 from publisher.sources.layouts import FORMULA_ERROR
 
-_BLANKS = {"", "-", "??"}
+BLANKS = {"", "-", "??"}
+DEGREES = {"latitude": 90, "longitude": 180}  # the most, either way
 # None is a town in Piedmont, so these words mean no data only where the country is one of them.
 _UNKNOWNS = {"zz", "none", "unknown"}
 _ISO_REGION = re.compile(r"([A-Za-z]{2})-([A-Za-z0-9]{1,3})")
@@ -34,8 +35,8 @@ def to_location(cells: Mapping[str, str], typed: bool = False) -> str:
                 "the cell"
             )
         if name == "country":
-            placeless = text in _BLANKS or text.lower() in _UNKNOWNS
-        if text not in _BLANKS:
+            placeless = text in BLANKS or text.lower() in _UNKNOWNS
+        if text not in BLANKS:
             found[name] = text
     if placeless:
         found = {
@@ -121,7 +122,6 @@ def _asn(text: str) -> int:
 _READERS: dict[str, Callable[[str], object]] = {
     "country": _country,
     "region_code": _region_code,
-    "latitude": partial(_degrees, "latitude", 90),
-    "longitude": partial(_degrees, "longitude", 180),
+    **{name: partial(_degrees, name, limit) for name, limit in DEGREES.items()},
     "asn": _asn,
 }
