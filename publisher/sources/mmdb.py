@@ -19,6 +19,7 @@ from publisher.sources.archive import Member
 from publisher.sources.bulk import to_locations
 from publisher.sources.layouts import MMDB_PATHS
 from publisher.sources.spans import BadRow
+from publisher.sources.values import DEGREES
 
 METADATA_MARK = b"\xab\xcd\xefMaxMind.com"
 METADATA_WINDOW = 128 << 10  # the mark lies within this many bytes of the end
@@ -168,7 +169,7 @@ class _Decoder:
             cells[field] = pl.repeat(None, len(records), dtype=pl.String, eager=True)
             for path in options:
                 if path[0] in keys:
-                    cells[field] = cells[field].fill_null(_follow(records, path))
+                    cells[field] = cells[field].fill_null(_follow(records, path, field in DEGREES))
         try:
             return to_locations(pl.DataFrame(cells))
         except BadRow as bad:
@@ -176,14 +177,16 @@ class _Decoder:
             raise GeopublishError(f"{place}: {bad}") from None
 
 
-def _follow(values: list[Any], path: list[str]) -> pl.Series:
+def _follow(records: list[dict[str, Any]], path: list[str], degrees: bool) -> pl.Series:
     """The text at this path in each, or null."""
-    for key in path:
+    values = [record.get(path[0]) for record in records]
+    for key in path[1:]:
         values = [each.get(key) if type(each) is dict else _item(each, key) for each in values]
+    if degrees and set(map(type, values)) == {float}:  # polars writes them ten times as fast
+        return pl.Series(values).cast(pl.String)
     nothing = {type(None), dict, list}
-    return pl.Series(
-        [None if type(each) in nothing else str(each) for each in values], dtype=pl.String
-    )
+    texts = [None if type(each) in nothing else str(each) for each in values]
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _item(value: object, key: str) -> object:

@@ -1,6 +1,7 @@
 """A range table to a release in a site folder."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import polars as pl
@@ -46,7 +47,8 @@ def build_tree(
     levels = shape.checked_levels(table, recipe, max_files)
     renderer, release_hash = Renderer(table), ReleaseHash()
     listed, sizes = [], []
-    with folder.writing(site, report) as out:
+    with folder.writing(site, report) as out, ThreadPoolExecutor(1) as aside:
+        encoded = aside.map(tablefile.encode, (table, countries))
         with report.task("Writing the tree", shape.count(levels), "files") as advance:
             for level in levels:
                 size = 0
@@ -66,12 +68,8 @@ def build_tree(
             entries = entry_files(release, levels, sizes, shown)
             listed.append(_listing(pl.Series(list(entries)), list(entries.values())))
             manifest = pl.concat(listed, rechunk=False)
-            private = {
-                RANGES: tablefile.encode(table),
-                COUNTRIES: tablefile.encode(countries),
-                MANIFEST: _encoded(manifest),
-                RELEASE: release.encode(),
-            }
+            private = dict(zip((RANGES, COUNTRIES), encoded, strict=True))
+            private |= {MANIFEST: _encoded(manifest), RELEASE: release.encode()}
             out.wait(advance)
         deleted = out.finish(entries, manifest.select("path"))
         for name, body in private.items():
