@@ -39,5 +39,11 @@ LEFT JOIN geo_octet3 AS o3 ON o3.ipnum = CASE WHEN o2.location_id IS NULL THEN g
 LEFT JOIN geo_octet4 AS o4 ON o4.ipnum = CASE WHEN NOT o3.exact THEN geo_network + geo_host END
 {% endif %}
 LEFT JOIN geo_octet1 AS o1 ON o1.ipnum = {{ floor("geo_network", 16777216) }}
+{% set found = "o4.location_id, o3.location_id, o2.location_id, o1.location_id" %}
+{% if dialect == "duckdb" %}
+-- An inner join on small numbers is an array lookup here. Location 0 is the row of nulls.
+JOIN geo_locations AS places ON places.location_id = COALESCE({{ found }}, 0);
+{% else %}
 LEFT JOIN geo_locations AS places
-  ON places.location_id = COALESCE(o4.location_id, o3.location_id, o2.location_id, o1.location_id){{ "\nSETTINGS join_use_nulls = 1" if dialect == "clickhouse" }};
+  ON places.location_id = COALESCE({{ found }}){{ "\nSETTINGS join_use_nulls = 1" if dialect == "clickhouse" }};
+{% endif %}
