@@ -48,10 +48,11 @@ def diff(old: str, new: str, html: str | None, as_json: bool) -> None:
         found.files_to_delete,
         bool(config.sync.distribution_id),
     )
-    output.result(as_json, vars(found) | {"cost": cost}, _lines(found, cost.dollars))
-    if html:
+    if html:  # first, since a reader such as `head` may end the output early
         with replacing(Path(html)) as path:
             path.write_text(report.page(found, ipv4, cost, after.release), "utf-8")
+    output.result(as_json, vars(found) | {"cost": cost}, _lines(found, cost.dollars))
+    if html:
         console.note(f"Open {html} in a browser.")
 
 
