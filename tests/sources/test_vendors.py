@@ -174,3 +174,12 @@ def test_a_vendors_file_that_was_saved_again(read, saved, case, old, new):
     untidy, changes = re.subn(old, new, clean)
     assert changes
     assert read(saved(untidy)).ranges() == read(saved(clean)).ranges()
+
+
+def test_an_unusual_sign_does_not_turn_a_city_file_into_a_country_file(read, saved):
+    row = "10.2.0.0,10.2.255.255,AF,NA,Khomas,Windhoek,{},+17.08\n"
+    place = read(saved(row.format("\N{MINUS SIGN}22.57")))["10.2.0.0"]
+    assert (place["city"], place["latitude"], place["longitude"]) == ("Windhoek", -22.57, 17.08)
+    for latitude in ("(22.57)", "22.57-"):
+        with pytest.raises(GeopublishError, match="line 1: the latitude"):
+            read(saved(row.format(latitude)))
