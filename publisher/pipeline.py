@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from publisher.config import Config, nearest
-from publisher.errors import GeopublishError, shown
+from publisher.config import Config
+from publisher.errors import GeopublishError
+from publisher.fields import published
 from publisher.format.release import Credit, Recipe
 from publisher.progress import Reporter
-from publisher.ranges.location import FIELDS
 from publisher.ranges.overlay import Overridden, overlay
 from publisher.ranges.table import RangeTable
-from publisher.site import Site, reading
+from publisher.site import Site
 from publisher.sources.part import Part
 from publisher.sources.read import read_sources
 from publisher.tree.build import Built, build_tree
@@ -61,32 +61,6 @@ def read_table(config: Config, report: Reporter, strict: bool) -> Layered:
         names = ", ".join(source.name for source in sources)
         raise GeopublishError(f"{names}: no range has a location; check the file and its columns")
     return Layered(table, sources, tuple(credits))
-
-
-def stored_table(
-    root: str, fields: tuple[str, ...] | None, report: Reporter
-) -> tuple[str, RangeTable]:
-    """A site folder's release id and range table, joined again on fewer fields if asked."""
-    with reading(root, report) as site:
-        return site.release.id, published(site.table(), fields, report)
-
-
-def published(table: RangeTable, fields: tuple[str, ...] | None, report: Reporter) -> RangeTable:
-    """The table with `fields` applied. A standard field may be empty this month; a typo is not."""
-    if fields is None:
-        return table
-    have = ", ".join(table.fields)
-    absent = [name for name in fields if name not in table.fields]
-    if typos := [name for name in absent if name not in FIELDS]:
-        raise GeopublishError(
-            f"the data has no field {shown(typos[0])}; did you mean "
-            f"{nearest(typos[0], table.fields)}? It has {have}"
-        )
-    if len(absent) == len(fields):
-        raise GeopublishError(f"the data has no {' or '.join(absent)}; choose `fields` from {have}")
-    if absent:
-        report.warn(f"the data has no {' or '.join(absent)}; it has {have}.")
-    return table.only(fields)
 
 
 def _without_rivals(parts: Iterator[Part]) -> Iterator[Part]:

@@ -13,6 +13,7 @@ import polars as pl
 
 from publisher.config import is_url
 from publisher.errors import GeopublishError, without_secrets
+from publisher.fields import published
 from publisher.format import paths, tablefile
 from publisher.format.release import COUNTRIES, MANIFEST, RANGES, RELEASE, Release, md5
 from publisher.progress import Reporter
@@ -114,6 +115,14 @@ def reading(root: str | Path, report: Reporter) -> Iterator[Site]:
                 f"the last build of {root} did not finish; run `geopublish build` again"
             )
         yield site
+
+
+def stored_table(
+    root: str, fields: tuple[str, ...] | None, report: Reporter
+) -> tuple[str, RangeTable]:
+    """A site folder's release id and range table, joined again on fewer fields if asked."""
+    with reading(root, report) as site:
+        return site.release.id, published(site.table(), fields, report)
 
 
 def _walk(root: str, folder: str) -> Iterator[str]:

@@ -43,12 +43,12 @@ def enrich(
     """
     from pathlib import Path
 
-    from publisher import pipeline
     from publisher.enrich.log import enrich
+    from publisher.site import stored_table
 
     console = output.Console()
     config = options.settings(site=site, fields=fields)
-    _, table = pipeline.stored_table(config.site, config.fields if fields else None, console)
+    _, table = stored_table(config.site, config.fields if fields else None, console)
     target = Path(out) if out and out != "-" else None
     summary = enrich(table, Path(log), target, console, column, drop_address, prefix)
     if summary.bad:

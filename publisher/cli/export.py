@@ -47,12 +47,12 @@ def export(
     """
     from pathlib import Path
 
-    from publisher import pipeline
     from publisher.export import folder, sql
+    from publisher.site import stored_table
 
     console = output.Console()
     config = options.settings(site=site, fields=fields)
-    release, ranges = pipeline.stored_table(config.site, config.fields if fields else None, console)
+    release, ranges = stored_table(config.site, config.fields if fields else None, console)
     log = sql.Log(table, column, integer)
     written = folder.export(ranges, Path(out), console, format, dialect, log, location)
     rows = [(name, "" if count is None else f"{count:,}") for name, count in written.items()]

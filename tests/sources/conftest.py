@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from publisher import config, pipeline
+from publisher import config, fields, pipeline
 from publisher.progress import Reporter
 from publisher.ranges import address, arrays
 
@@ -16,7 +16,7 @@ class Read(Reporter):
         Path("site_config.yaml").write_text(json.dumps({"sources": sources, **settings}))
         loaded = config.load(Path("site_config.yaml"))
         self.layered = pipeline.read_table(loaded, self, strict=False)
-        self.table = pipeline.published(self.layered.table, loaded.fields, self).canonical()
+        self.table = fields.published(self.layered.table, loaded.fields, self).canonical()
 
     def note(self, message):
         self.said.append(message)
