@@ -64,4 +64,4 @@ def _renumbered(table: RangeTable, version: int, numbering: location.Numbering) 
     ranges, new_ids = table.families[version], np.zeros(len(table.locations), np.uint32)
     used = np.flatnonzero(np.bincount(ranges.ids))
     new_ids[used] = [numbering.id_of(table.locations[each]) for each in used.tolist()]
-    return Ranges(ranges.starts, new_ids[ranges.ids])
+    return ranges.relabelled(new_ids)

@@ -4,7 +4,7 @@ import polars as pl
 
 from publisher.ranges import location
 from publisher.sources.spans import BadRow
-from publisher.sources.values import BLANKS, DEGREES, BadValue, to_location
+from publisher.sources.values import BLANKS, MAX_DEGREES, BadValue, to_location
 
 # Cells that `to_location` keeps as they are, whatever the rest of the row holds.
 _TEXT = r'^[^#"\\\p{Cc}\s](?:[^"\\\p{Cc}]*[^"\\\p{Cc}\s])?$'
@@ -41,12 +41,12 @@ def _plain(cells: pl.DataFrame) -> pl.Series:
 def _members(cells: pl.Series) -> pl.Series:
     """Each cell as `,"name":value`. A blank gives "", and one that is not plain gives null."""
     name, cell = cells.name, pl.first()
-    if name in DEGREES:
+    if name in MAX_DEGREES:
         # Scaling can carry a number across a tie, and zeros may stand for no data.
         scaled = cell.cast(pl.Float64, strict=False) * 10_000
         steps = scaled.round()
         plain = cell.str.contains(r"^-?[0-9]+(\.[0-9]+)?$") & ((scaled - steps).abs() < 0.4999)
-        plain &= (steps != 0) & (scaled.abs() < DEGREES[name] * 10_000)
+        plain &= (steps != 0) & (scaled.abs() < MAX_DEGREES[name] * 10_000)
         value = (steps / 10_000).round(4).cast(pl.String)
     else:
         plain = cell.str.contains(_PLAIN.get(name, _TEXT))

@@ -19,7 +19,7 @@ from publisher.sources.archive import Member
 from publisher.sources.bulk import to_locations
 from publisher.sources.layouts import MMDB_PATHS
 from publisher.sources.spans import BadRow
-from publisher.sources.values import DEGREES
+from publisher.sources.values import MAX_DEGREES
 
 METADATA_MARK = b"\xab\xcd\xefMaxMind.com"
 METADATA_WINDOW = 128 << 10  # the mark lies within this many bytes of the end
@@ -166,10 +166,11 @@ class _Decoder:
         keys = set().union(*records)
         cells = {}
         for field, options in self.paths.items():
-            cells[field] = pl.repeat(None, len(records), dtype=pl.String, eager=True)
+            column = pl.repeat(None, len(records), dtype=pl.String, eager=True)
             for path in options:
-                if path[0] in keys:
-                    cells[field] = cells[field].fill_null(_follow(records, path, field in DEGREES))
+                if path[0] in keys and column.has_nulls():
+                    column = column.fill_null(_follow(records, path, field in MAX_DEGREES))
+            cells[field] = column
         try:
             return to_locations(pl.DataFrame(cells))
         except BadRow as bad:

@@ -11,7 +11,7 @@ from publisher.ranges.location import PLACE_FIELDS, Location
 from publisher.sources.layouts import FORMULA_ERROR
 
 BLANKS = {"", "-", "??"}
-DEGREES = {"latitude": 90, "longitude": 180}  # the most, either way
+MAX_DEGREES = {"latitude": 90, "longitude": 180}  # either way
 # None is a town in Piedmont, so these words mean no data only where the country is one of them.
 _UNKNOWNS = {"zz", "none", "unknown"}
 _ISO_REGION = re.compile(r"([A-Za-z]{2})-([A-Za-z0-9]{1,3})")
@@ -122,6 +122,6 @@ def _asn(text: str) -> int:
 _READERS: dict[str, Callable[[str], object]] = {
     "country": _country,
     "region_code": _region_code,
-    **{name: partial(_degrees, name, limit) for name, limit in DEGREES.items()},
+    **{name: partial(_degrees, name, limit) for name, limit in MAX_DEGREES.items()},
     "asn": _asn,
 }
